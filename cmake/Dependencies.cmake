@@ -1,0 +1,6 @@
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(BLAS REQUIRED)
+find_package(hwy REQUIRED)
+find_package(xtensor REQUIRED)
+find_package(xtensor-blas REQUIRED)

@@ -1,0 +1,57 @@
+// Settings that a compiled step keeps track of.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+namespace retape {
+namespace detail {
+
+struct CellState {
+  double value = 0;
+  bool is_data = false;  // Kernels read it when they run, so a plan needs no guard on it.
+};
+
+double read_cell(const std::shared_ptr<CellState>& cell);
+void write_cell(const std::shared_ptr<CellState>& cell, double value);
+
+}  // namespace detail
+
+/// A number or flag that is read and assigned like a plain one, and that `compile` can see: a step
+/// that read it is recorded again when it changes. A copy-constructed cell shares the value.
+template <class T>
+requires std::is_arithmetic_v<T>
+class Cell {
+ public:
+  Cell(T value = {}) : state_(std::make_shared<detail::CellState>()) {
+    state_->value = static_cast<double>(value);
+  }
+  Cell(const Cell&) = default;
+  ~Cell() = default;
+
+  operator T() const { return static_cast<T>(detail::read_cell(state_)); }
+
+  Cell& operator=(T value) {
+    detail::write_cell(state_, static_cast<double>(value));
+    return *this;
+  }
+  Cell& operator=(const Cell& other) {
+    if (this != &other) *this = static_cast<T>(other);
+    return *this;
+  }
+  Cell& operator+=(T term) { return *this = *this + term; }
+  Cell& operator-=(T term) { return *this = *this - term; }
+  Cell& operator*=(T factor) { return *this = *this * factor; }
+  Cell& operator/=(T divisor) { return *this = *this / divisor; }
+
+  /// Stops sharing the value with the cells that this one was copied from or to.
+  void unshare() { state_ = std::make_shared<detail::CellState>(*state_); }
+
+  // For retape's own sources.
+  const std::shared_ptr<detail::CellState>& state() const { return state_; }
+
+ private:
+  std::shared_ptr<detail::CellState> state_;
+};
+
+}  // namespace retape

@@ -1,0 +1,26 @@
+// How kernels run on the CPU: threads, and the strategy for matrix products.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace retape {
+
+/// The most threads that one op uses. It starts as `RETAPE_NUM_THREADS`, or else as the number of
+/// cores that the process may run on. Results repeat bit for bit for a given count.
+int get_num_threads();
+void set_num_threads(int count);
+
+/// The strategies for matrix products that this build has, such as "blas" and "native".
+std::vector<std::string> gemm_backends();
+
+/// Forces one of `gemm_backends()`, or restores "auto". It starts as `RETAPE_GEMM`, or else "auto".
+/// A forced strategy that can't take a product gives way, with one warning that says why.
+void set_gemm_backend(std::string_view name);
+std::string get_gemm_backend();
+
+/// What runs on this machine: version, SIMD target, threads, BLAS and strategy.
+std::string show_config();
+
+}  // namespace retape

@@ -1,0 +1,57 @@
+// Element types.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string_view>
+#include <type_traits>
+
+namespace retape {
+
+enum class Dtype : std::uint8_t { bool_, uint8, int8, int32, int64, float32, float64 };
+
+inline constexpr Dtype bool_ = Dtype::bool_;
+inline constexpr Dtype uint8 = Dtype::uint8;
+inline constexpr Dtype int8 = Dtype::int8;
+inline constexpr Dtype int32 = Dtype::int32;
+inline constexpr Dtype int64 = Dtype::int64;
+inline constexpr Dtype float32 = Dtype::float32;
+inline constexpr Dtype float64 = Dtype::float64;
+
+/// The bytes that one element takes.
+constexpr std::int64_t itemsize(Dtype dtype) {
+  if (dtype == int64 || dtype == float64) return 8;
+  return dtype == int32 || dtype == float32 ? 4 : 1;
+}
+
+constexpr bool is_floating_point(Dtype dtype) { return dtype == float32 || dtype == float64; }
+
+/// The dtype that holds the C++ type T.
+template <class T>
+inline constexpr Dtype dtype_of = [] {
+  if constexpr (std::is_same_v<T, bool>) {
+    return bool_;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return float64;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return uint8;
+  } else {
+    static_assert(std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) != 2,
+                  "retape has no dtype for this type");
+    return sizeof(T) == 1 ? int8 : sizeof(T) == 4 ? int32 : int64;
+  }
+}();
+
+/// The smallest dtype that both convert to, by PyTorch's rules.
+Dtype promote_types(Dtype a, Dtype b);
+
+/// The dtype of new floating tensors: float32, unless it was set.
+Dtype get_default_dtype();
+void set_default_dtype(Dtype dtype);
+
+std::string_view to_string(Dtype dtype);
+std::ostream& operator<<(std::ostream& stream, Dtype dtype);
+
+}  // namespace retape

@@ -1,0 +1,229 @@
+// The tensor: a counted handle on strided data and its place on the tape.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "retape/detail/layout.h"
+#include "retape/error.h"
+#include "retape/scalar.h"
+
+namespace retape {
+
+class Tensor;
+class Operand;
+struct BackwardOptions;
+struct MatmulOptions;
+
+/// How a new tensor is made. Without a dtype, each function says which it takes.
+struct TensorOptions {
+  std::optional<Dtype> dtype = {};
+  std::optional<Device> device = {};
+  bool requires_grad = false;
+};
+
+struct ReduceOptions {
+  bool keepdim = false;             ///< Keep each reduced axis, with size 1.
+  std::optional<Dtype> dtype = {};  ///< Convert to this dtype first.
+};
+
+struct AddOptions {
+  Scalar alpha = 1;  ///< Multiplies the second operand.
+};
+
+/// An n-dimensional array. A copy shares the data and the gradient; `clone` doesn't.
+///
+/// A method without a comment is the function of the same name in `retape/ops/`, with this tensor
+/// first. A name that ends in an underscore writes in place, through views too.
+class Tensor {
+ public:
+  /// An undefined tensor, such as the gradient that a parameter doesn't have yet.
+  Tensor() = default;
+  bool defined() const { return static_cast<bool>(head_); }
+  /// Whether both handles are the same tensor.
+  bool is_same(const Tensor& other) const { return head_ == other.head_; }
+
+  // Shape and type.
+  const Shape& shape() const { return head().layout.shape; }
+  const Strides& strides() const { return head().layout.strides; }
+  int64_t storage_offset() const { return head().layout.offset; }
+  Dtype dtype() const { return head().layout.dtype; }
+  Device device() const { return head().device; }
+  bool is_floating_point() const { return retape::is_floating_point(dtype()); }
+  int64_t dim() const;
+  int64_t size(int64_t dim) const;
+  int64_t stride(int64_t dim) const;
+  int64_t numel() const;
+  /// Whether the elements lie in row-major order without gaps.
+  bool is_contiguous() const;
+
+  // Reading the data.
+  /// The first element; `strides()` leads to the rest. T must match the dtype. The tape doesn't see
+  /// writes through this pointer.
+  template <class T>
+  T* data() const {
+    return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>));
+  }
+  void* data_ptr() const;
+  /// The value of a tensor with one element.
+  Scalar item() const;
+  template <class T>
+  T item() const {
+    return item().to<T>();
+  }
+  /// All elements, converted to T, in row-major order.
+  template <class T>
+  std::vector<T> to_vector() const {
+    const Tensor dense = detach().to(dtype_of<T>).contiguous();
+    const T* first = dense.data<T>();
+    return std::vector<T>(first, first + numel());
+  }
+
+  // The tape.
+  bool requires_grad() const;
+  const Tensor& requires_grad_(bool requires_grad = true) const;
+  /// Whether no recorded op made this tensor. Only leaves collect a `grad()`.
+  bool is_leaf() const;
+  /// The sum of the gradients that `backward` has brought here; undefined before the first.
+  Tensor grad() const;
+  void set_grad(const Tensor& grad) const;
+  /// The op that made this tensor, with its flags, such as "matmul(transpose_b)"; empty for a leaf.
+  std::string grad_fn_name() const;
+  /// Adds the gradient of this scalar to `grad()` of every leaf that it depends on.
+  void backward() const;
+  void backward(const BackwardOptions& options) const;
+  /// The same data, off the tape.
+  Tensor detach() const;
+  /// Makes every handle on this leaf show `data`, which may have another shape or dtype.
+  void set_data(const Tensor& data) const;
+
+  // Copies. `to` and `contiguous` return this tensor if there is nothing to do.
+  Tensor clone() const;
+  Tensor contiguous() const;
+  Tensor to(Dtype dtype) const;
+  Tensor to(Device device) const;
+
+  // Views.
+  /// A reshape that never copies, and throws where the strides don't allow it.
+  Tensor view(const Shape& shape) const;
+  Tensor reshape(const Shape& shape) const;
+  Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
+  Tensor squeeze() const;
+  Tensor squeeze(const Dims& dim) const;
+  Tensor unsqueeze(int64_t dim) const;
+  Tensor permute(const Dims& dims) const;
+  Tensor transpose(int64_t dim0, int64_t dim1) const;
+  Tensor t() const;
+  /// Repeats axes of size 1 and adds leading ones, without a copy. -1 keeps a size.
+  Tensor expand(const Shape& shape) const;
+  Tensor slice(int64_t dim, std::optional<int64_t> start = {}, std::optional<int64_t> end = {},
+               int64_t step = 1) const;
+  Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
+  Tensor select(int64_t dim, int64_t index) const;
+  /// `select(0, index)`. Write to it with `copy_` or `fill_`.
+  Tensor operator[](int64_t index) const { return select(0, index); }
+  Tensor as_strided(const Shape& shape, const Strides& strides,
+                    std::optional<int64_t> storage_offset = {}) const;
+
+  // Writes in place.
+  /// Takes the values of `source`, broadcast and converted.
+  const Tensor& copy_(const Tensor& source) const;
+  const Tensor& fill_(Scalar value) const;
+  const Tensor& zero_() const;
+  const Tensor& add_(const Operand& other, const AddOptions& options = {}) const;
+  const Tensor& sub_(const Operand& other, const AddOptions& options = {}) const;
+  const Tensor& mul_(const Operand& other) const;
+  const Tensor& div_(const Operand& other) const;
+  const Tensor& relu_() const;
+  const Tensor& uniform_(double from = 0, double to = 1) const;
+  const Tensor& normal_(double mean = 0, double std = 1) const;
+  const Tensor& operator+=(const Operand& other) const { return add_(other); }
+  const Tensor& operator-=(const Operand& other) const { return sub_(other); }
+  const Tensor& operator*=(const Operand& other) const { return mul_(other); }
+  const Tensor& operator/=(const Operand& other) const { return div_(other); }
+
+  // Elementwise.
+  Tensor add(const Operand& other, const AddOptions& options = {}) const;
+  Tensor sub(const Operand& other, const AddOptions& options = {}) const;
+  Tensor mul(const Operand& other) const;
+  Tensor div(const Operand& other) const;
+  Tensor pow(const Operand& exponent) const;
+  Tensor maximum(const Operand& other) const;
+  Tensor minimum(const Operand& other) const;
+  Tensor eq(const Operand& other) const;
+  Tensor ne(const Operand& other) const;
+  Tensor lt(const Operand& other) const;
+  Tensor le(const Operand& other) const;
+  Tensor gt(const Operand& other) const;
+  Tensor ge(const Operand& other) const;
+  Tensor neg() const;
+  Tensor abs() const;
+  Tensor sign() const;
+  Tensor square() const;
+  Tensor sqrt() const;
+  Tensor exp() const;
+  Tensor log() const;
+  Tensor tanh() const;
+  Tensor sigmoid() const;
+  Tensor relu() const;
+
+  // Reductions.
+  Tensor sum(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor mean(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor amax(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor amin(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor argmax(std::optional<int64_t> dim = {}, const ReduceOptions& options = {}) const;
+  Tensor argmin(std::optional<int64_t> dim = {}, const ReduceOptions& options = {}) const;
+  Tensor softmax(int64_t dim) const;
+  Tensor log_softmax(int64_t dim) const;
+
+  // Indexing and products.
+  Tensor gather(int64_t dim, const Tensor& index) const;
+  Tensor index_select(int64_t dim, const Tensor& index) const;
+  Tensor matmul(const Tensor& other) const;
+  Tensor matmul(const Tensor& other, const MatmulOptions& options) const;
+
+  // For retape's own sources.
+  explicit Tensor(detail::Ref<detail::TensorHead> head) : head_(std::move(head)) {}
+  detail::TensorHead& head() const {
+    if (!head_) detail::throw_undefined_tensor();
+    return *head_;
+  }
+
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+  // Assignment rebinds a handle, so `x[0] = y` would do nothing: it doesn't compile.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+
+ private:
+  void* typed_data(Dtype dtype) const;
+
+  detail::Ref<detail::TensorHead> head_;
+};
+
+/// A tensor or a number, as an argument of an elementwise op. It borrows the tensor for the call.
+class Operand {
+ public:
+  Operand(const Tensor& tensor) : tensor_(&tensor) {}
+  Operand(Scalar number) : number_(number) {}
+  template <class T>
+  requires std::is_arithmetic_v<T> Operand(T number) : number_(number) {}
+
+  /// Null for a number.
+  const Tensor* tensor() const { return tensor_; }
+  Scalar number() const { return number_; }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  Scalar number_ = 0;
+};
+
+/// The tensor as PyTorch prints it. Past 1,000 elements, only the edges are shown.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace retape

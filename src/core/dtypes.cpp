@@ -1,0 +1,38 @@
+#include "core/dtypes.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/fail.h"
+
+namespace retape {
+
+Dtype promote_types(Dtype a, Dtype b) {
+  // Neither byte type holds the other. PyTorch takes int16, which we don't have.
+  if (std::min(a, b) == uint8 && std::max(a, b) == int8) return int32;
+  return std::max(a, b);
+}
+
+bool fits(Scalar number, Dtype dtype) {
+  if (kind_of(dtype) != Kind::integer) return true;
+  return with_type(dtype, [&]<class T>(T) {
+    const auto value = number.to<long double>();
+    return value > static_cast<long double>(std::numeric_limits<T>::lowest()) - 1 &&
+           value < static_cast<long double>(std::numeric_limits<T>::max()) + 1;
+  });
+}
+
+std::string_view to_string(Dtype dtype) {
+  constexpr std::array names{"bool", "uint8", "int8", "int32", "int64", "float32", "float64"};
+  return names[static_cast<std::size_t>(dtype)];
+}
+
+std::ostream& operator<<(std::ostream& stream, Dtype dtype) { return stream << to_string(dtype); }
+
+std::ostream& operator<<(std::ostream& stream, Scalar scalar) {
+  if (scalar.dtype() == float64) return stream << scalar.to<double>();
+  return stream << scalar.to<std::int64_t>();
+}
+
+}  // namespace retape

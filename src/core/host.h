@@ -1,0 +1,35 @@
+// What the embedding language does for us: show warnings, and let its other threads run.
+#pragma once
+
+#include <string>
+
+namespace retape {
+
+struct Host {
+  /// May throw, as Python does when warnings are errors.
+  void (*warn)(const std::string& text);
+  /// Called around long work that touches nothing but tensor data.
+  void* (*leave)();
+  void (*enter)(void* token);
+};
+
+/// By default, warnings go to standard error.
+Host& host();
+
+inline void warn(const std::string& text) { host().warn(text); }
+
+/// Lets the host's other threads run for its lifetime, if the work is long enough to be worth it.
+class OutsideHost {
+ public:
+  explicit OutsideHost(bool worth_it) : token_(worth_it ? host().leave() : nullptr) {}
+  OutsideHost(const OutsideHost&) = delete;
+  OutsideHost& operator=(const OutsideHost&) = delete;
+  ~OutsideHost() {
+    if (token_) host().enter(token_);
+  }
+
+ private:
+  void* token_;
+};
+
+}  // namespace retape

@@ -1,0 +1,69 @@
+// Reasoning about sizes and strides. Nothing here takes time in the number of elements.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "retape/detail/layout.h"
+
+namespace retape {
+
+using detail::Layout;
+using detail::Ref;
+
+/// The product of sizes that are all known.
+inline int64_t product(const Shape& shape) {
+  int64_t count = 1;
+  for (const int64_t size : shape) count *= size;
+  return count;
+}
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+/// Row-major order without gaps.
+Layout dense_layout(Dtype dtype, const Shape& shape);
+bool is_contiguous(const Layout& layout);
+
+/// The half-open range of storage that a layout touches, in elements.
+struct Extent {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool overlaps(const Extent& other) const { return begin < other.end && other.begin < end; }
+};
+Extent extent(const Layout& layout);
+
+/// False only if no two indices share an element.
+bool may_overlap_itself(const Layout& layout);
+
+/// Whether both name the same elements in the same shape. Strides of axes of size 1 don't count.
+bool same_elements(const Layout& a, const Layout& b);
+
+/// The same elements in the same row-major order under another shape, if strides can express that.
+std::optional<Layout> reshaped(const Layout& layout, const Shape& shape);
+
+/// `layout` broadcast to `shape`.
+Layout expanded(const Layout& layout, const Shape& shape);
+
+/// Axis i of the result is axis `order[i]` of `layout`.
+Layout permuted(const Layout& layout, const Shape& order);
+
+/// `layout` with two axes swapped.
+Layout transposed(Layout layout, int64_t first, int64_t second);
+
+/// Drops axes of size 1, and merges neighbours that every one of `strides` steps through evenly.
+void coalesce(Shape& shape, std::span<Strides> strides);
+
+/// The offset of the element that is `index`-th in row-major order.
+inline int64_t offset_at(const Shape& shape, const Strides& strides, int64_t index) {
+  int64_t offset = 0;
+  for (int64_t axis = shape.size() - 1; axis > 0; --axis) {
+    offset += index % shape[axis] * strides[axis];
+    index /= shape[axis];
+  }
+  return shape.empty() ? 0 : offset + index * strides[0];
+}
+
+}  // namespace retape

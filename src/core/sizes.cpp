@@ -1,0 +1,188 @@
+#include "core/sizes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace retape {
+namespace {
+
+// Symbols lie far apart, so that arithmetic on one gives an invalid size and not another symbol.
+constexpr int64_t symbol_spacing = 1'000'000'007;
+
+constinit thread_local Symbols* innermost = nullptr;
+
+std::optional<int64_t> broadcast_size(int64_t a, int64_t b) {
+  a = resolve(a);
+  b = resolve(b);
+  if (a == b || b == 1) return a;
+  if (a == 1) return b;
+  // An unknown size may be 1, so nothing is learned about it.
+  if (is_unknown(a)) return is_unknown(b) ? fresh_size() : b;
+  return is_unknown(b) ? std::optional(a) : std::nullopt;
+}
+
+}  // namespace
+
+void Shape::throw_too_long() {
+  fail<ShapeError>("a tensor has at most ", max_rank, " axes, and this one would have more");
+}
+
+void Shape::insert(int64_t axis, int64_t value) {
+  push_back(value);
+  std::rotate(begin() + axis, end() - 1, end());
+}
+
+void Shape::erase(int64_t axis) {
+  std::copy(begin() + axis + 1, end(), begin() + axis);
+  pop_back();
+}
+
+Symbols::Symbols() : outer_(std::exchange(innermost, this)) {}
+Symbols::~Symbols() { innermost = outer_; }
+
+Symbols& Symbols::current() {
+  if (!innermost) fail<ShapeError>("an unknown size has no meaning outside the infer that made it");
+  return *innermost;
+}
+
+Symbols::Entry& Symbols::entry(int64_t symbol) {
+  if (symbol == open_marker) {
+    fail<ShapeError>("infer: this op needs the rank of its input. Give its Spec a shape.");
+  }
+  const int64_t index = (first_symbol - symbol) / symbol_spacing;
+  if ((first_symbol - symbol) % symbol_spacing != 0 || index >= std::ssize(entries_)) {
+    fail<ShapeError>("infer: an unknown size can be passed on, but not computed with");
+  }
+  return entries_[index];
+}
+
+int64_t Symbols::symbol(const std::string& name) {
+  const auto known = name.empty() ? entries_.end() : std::ranges::find(entries_, name, &Entry::name);
+  const int64_t symbol = first_symbol - (known - entries_.begin()) * symbol_spacing;
+  if (known == entries_.end()) entries_.push_back({symbol, name});
+  return symbol;
+}
+
+int64_t Symbols::resolve(int64_t size) {
+  while (is_unknown(size) && entry(size).value != size) size = entry(size).value;
+  return size;
+}
+
+Shape resolve(Shape shape) {
+  if (is_open(shape)) return shape;
+  for (int64_t& size : shape) size = resolve(size);
+  return shape;
+}
+
+bool has_unknown(const Shape& shape) { return std::ranges::any_of(resolve(shape), is_unknown); }
+
+bool unify(int64_t a, int64_t b) {
+  a = resolve(a);
+  b = resolve(b);
+  if (a == b) return true;
+  if (!is_unknown(a) && !is_unknown(b)) return false;
+  // Numbers are above symbols, and old symbols above young ones; but a name is worth keeping.
+  Symbols& symbols = Symbols::current();
+  if (a > b) std::swap(a, b);
+  if (is_unknown(b) && symbols.name(b).empty() && !symbols.name(a).empty()) std::swap(a, b);
+  symbols.bind(a, b);
+  return true;
+}
+
+bool unify(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return unify(x, y); });
+}
+
+std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
+  if (b.empty() || a == b) return a;
+  if (is_open(a) || is_open(b)) return open_shape();
+  Shape result = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  const int64_t lead = result.size() - shorter.size();
+  for (int64_t axis = 0; axis < shorter.size(); ++axis) {
+    const std::optional<int64_t> size = broadcast_size(result[lead + axis], shorter[axis]);
+    if (!size) return std::nullopt;
+    result[lead + axis] = *size;
+  }
+  return result;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  if (is_open(from) || is_open(to)) return true;
+  const int64_t lead = to.size() - from.size();
+  if (lead < 0) return false;
+  for (int64_t axis = 0; axis < from.size(); ++axis) {
+    const int64_t size = resolve(from[axis]);
+    if (size != 1 && !is_unknown(size) && !unify(size, to[lead + axis])) return false;
+  }
+  return true;
+}
+
+int64_t element_count(const Shape& shape) {
+  int64_t count = 1;
+  int64_t unknowns = 0;
+  int64_t symbol = 0;
+  for (int64_t size : shape) {
+    size = resolve(size);
+    if (is_unknown(size)) {
+      ++unknowns;
+      symbol = size;
+    } else {
+      count *= size;
+    }
+  }
+  if (unknowns == 0 || count == 0) return count;
+  return unknowns == 1 && count == 1 ? symbol : fresh_size();
+}
+
+void check_sizes(std::string_view op, const Shape& shape) {
+  int64_t bytes = sizeof(double);
+  for (const int64_t size : shape) {
+    if (is_unknown(size) && innermost) {
+      if (!is_open(shape)) resolve(size);
+    } else if (size < 0) {
+      fail<ShapeError>(op, ": a size cannot be negative, but the shape is ", shape);
+    } else if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
+      fail<ShapeError>(op, ": the size of a tensor of shape ", shape, " overflows 64 bits");
+    }
+  }
+}
+
+int64_t wrap_axis(std::string_view op, int64_t dim, int64_t rank) {
+  const int64_t bound = std::max<int64_t>(rank, 1);
+  if (dim < -bound || dim >= bound) {
+    fail<IndexError>(op, ": dim ", dim, " is out of range; expected ", -bound, " to ", bound - 1);
+  }
+  return dim < 0 ? dim + bound : dim;
+}
+
+Axes Axes::of(std::string_view op, const Dims& dims, int64_t rank) {
+  Axes axes;
+  for (const int64_t dim : dims) {
+    const int64_t axis = wrap_axis(op, dim, rank);
+    if (axes.has(axis)) fail<ShapeError>(op, ": dim ", axis, " appears twice in ", dims);
+    axes.add(axis);
+  }
+  return axes;
+}
+
+std::ostream& operator<<(std::ostream& stream, Printed printed) {
+  if (printed.size == open_marker) return stream << "...";
+  if (!is_unknown(printed.size)) return stream << printed.size;
+  if (!innermost) return stream << '?';
+  const int64_t size = resolve(printed.size);
+  if (!is_unknown(size)) return stream << size;
+  return stream << (innermost->name(size).empty() ? "?" : innermost->name(size));
+}
+
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  stream << '(';
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    stream << (axis == 0 ? "" : ", ") << Printed{shape[axis]};
+  }
+  return stream << (shape.size() == 1 && !is_open(shape) ? ",)" : ")");
+}
+
+}  // namespace retape

@@ -1,0 +1,53 @@
+// What a Tensor points to.
+#pragma once
+
+#include "core/layout.h"
+#include "core/storage.h"
+#include "retape/tensor.h"
+
+namespace retape {
+
+struct TensorImpl final : detail::TensorHead {
+  TensorImpl(Ref<Storage> storage, const Layout& layout, Device device)
+      : TensorHead(layout, device), storage(std::move(storage)) {}
+
+  Ref<Storage> storage;
+
+  // The tensor's place on the tape. `dispatch/history.h` reads and writes these.
+  Ref<detail::Counted> node;      ///< The Node that takes this tensor's gradient.
+  std::uint32_t output = 0;       ///< Which of the node's outputs this is.
+  bool requires_grad = false;     ///< A frozen leaf keeps its node, and with it its `grad`.
+  bool untracked_view = false;    ///< A view that was made without grad mode.
+  Tensor base;                    ///< For a view: the tensor, itself no view, that it looks into.
+  Ref<detail::Counted> base_node; ///< For a view: the base's node when `node` was made.
+
+  /// Rises when the tensor gets other storage or loses its place in a module. Plans watch it.
+  std::uint32_t revision = 0;
+  /// The object that stands for this tensor in the embedding language, if there is one. Not owned.
+  void* host_object = nullptr;
+
+  /// The address of the element at index zero, or null if the storage has no data.
+  std::byte* first_element() const {
+    return storage->data() ? storage->data() + layout.offset * itemsize(layout.dtype) : nullptr;
+  }
+};
+
+inline TensorImpl& impl(const Tensor& tensor) { return static_cast<TensorImpl&>(tensor.head()); }
+inline const Layout& layout_of(const Tensor& tensor) { return tensor.head().layout; }
+
+inline Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device = cpu) {
+  return Tensor(Ref<TensorImpl>::make(std::move(storage), layout, device));
+}
+
+/// Other elements of the same storage, off the tape.
+inline Tensor alias(const Tensor& tensor, const Layout& layout) {
+  return make_tensor(impl(tensor).storage, layout, tensor.device());
+}
+
+/// The addresses that a tensor touches, in bytes. The storage must have data.
+Extent address_range(const Tensor& tensor);
+
+/// False only if the two share no element.
+bool may_share_memory(const Tensor& a, const Tensor& b);
+
+}  // namespace retape

@@ -1,0 +1,28 @@
+// The SIMD loops that several kernels are built from, for the current `simd_target()`.
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/formula.h"
+#include "retape/dtype.h"
+
+namespace retape::kernel::cpu {
+
+/// result[i] = formula(operands[0][i], ...) for i < count. The result may be one of the operands.
+using MapLoop = void (*)(void* result, const void* const* operands, std::int64_t count);
+
+MapLoop map_loop(Formula formula, Dtype from, Dtype to);
+
+/// A matrix in memory. The strides count elements, and may be zero or negative.
+struct Block {
+  void* data;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+};
+
+/// Copies rows x columns elements. Rows, broadcasts and transposes all move whole vectors.
+using CopyLoop = void (*)(Block to, Block from, std::int64_t rows, std::int64_t columns);
+
+CopyLoop copy_loop(Dtype dtype);
+
+}  // namespace retape::kernel::cpu
