@@ -8,7 +8,8 @@
 
 namespace retape {
 
-/// A bool, an integer or a real number. Only its kind takes part in type promotion, never its width.
+/// A bool, an integer or a real number. Only its kind takes part in type promotion, never its
+/// width.
 class Scalar {
  public:
   template <class T>

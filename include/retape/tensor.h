@@ -13,6 +13,7 @@
 namespace retape {
 
 class Tensor;
+class Generator;
 class Operand;
 struct BackwardOptions;
 struct MatmulOptions;
@@ -138,7 +139,9 @@ class Tensor {
   const Tensor& div_(const Operand& other) const;
   const Tensor& relu_() const;
   const Tensor& uniform_(double from = 0, double to = 1) const;
+  const Tensor& uniform_(double from, double to, const Generator& generator) const;
   const Tensor& normal_(double mean = 0, double std = 1) const;
+  const Tensor& normal_(double mean, double std, const Generator& generator) const;
   const Tensor& operator+=(const Operand& other) const { return add_(other); }
   const Tensor& operator-=(const Operand& other) const { return sub_(other); }
   const Tensor& operator*=(const Operand& other) const { return mul_(other); }

@@ -1,0 +1,68 @@
+// The backward pass, and the switch that keeps ops off the tape.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "retape/tensor.h"
+
+namespace retape {
+
+/// Whether ops on this thread go on the tape. Each thread starts with it on.
+bool is_grad_enabled();
+void set_grad_enabled(bool enabled);
+
+/// Sets this thread's grad mode for its lifetime.
+class [[nodiscard]] GradMode {
+ public:
+  explicit GradMode(bool enabled) : before_(is_grad_enabled()) { set_grad_enabled(enabled); }
+  GradMode(const GradMode&) = delete;
+  GradMode& operator=(const GradMode&) = delete;
+  ~GradMode() { set_grad_enabled(before_); }
+
+ private:
+  bool before_;
+};
+
+struct [[nodiscard]] NoGrad : GradMode {
+  NoGrad() : GradMode(false) {}
+};
+
+struct [[nodiscard]] EnableGrad : GradMode {
+  EnableGrad() : GradMode(true) {}
+};
+
+/// For `Tensor::backward`.
+struct BackwardOptions {
+  Tensor gradient = {};                   ///< Of the tensor itself. A scalar needs none.
+  std::optional<bool> retain_graph = {};  ///< Allow another pass. It follows `create_graph`.
+  bool create_graph = false;              ///< Put the pass on the tape, for higher derivatives.
+  std::vector<Tensor> inputs = {};        ///< If any, only these collect a gradient.
+};
+
+namespace autograd {
+
+struct BackwardOptions {
+  std::vector<Tensor> grad_tensors = {};  ///< One for each tensor. Scalars need none.
+  std::optional<bool> retain_graph = {};
+  bool create_graph = false;
+  std::vector<Tensor> inputs = {};
+};
+
+/// `Tensor::backward` for several tensors in one pass. A pass that throws changes no `grad()`.
+void backward(const std::vector<Tensor>& tensors, const BackwardOptions& options = {});
+
+struct GradOptions {
+  std::vector<Tensor> grad_outputs = {};  ///< One for each output. Scalars need none.
+  std::optional<bool> retain_graph = {};
+  bool create_graph = false;
+  bool allow_unused = false;       ///< An input that no output depends on gets an undefined tensor,
+  bool materialize_grads = false;  ///< or zeros. With neither, it is an error.
+};
+
+/// The gradient of the outputs' sum for each input. It changes no `grad()`.
+std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
+                         const GradOptions& options = {});
+
+}  // namespace autograd
+}  // namespace retape

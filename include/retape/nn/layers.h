@@ -1,0 +1,88 @@
+// Layers, with PyTorch's defaults, initialisation and `state_dict` keys.
+#pragma once
+
+#include <optional>
+
+#include "retape/nn/functional.h"
+#include "retape/nn/module.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/reduction.h"
+#include "retape/ops/shape.h"
+
+namespace retape::nn {
+
+struct LinearOptions {
+  bool bias = true;
+  std::optional<Dtype> dtype = {};
+  std::optional<Device> device = {};
+};
+
+/// `dense(x, weight, bias)`: (..., in_features) to (..., out_features).
+struct Linear : Module {
+  Parameter weight;  ///< (out_features, in_features)
+  Parameter bias;    ///< (out_features), or undefined
+
+  Linear(int64_t in_features, int64_t out_features, const LinearOptions& options = {});
+
+  /// Draws weight and bias uniformly within 1 / sqrt(in_features).
+  void reset_parameters() const;
+  Tensor operator()(const Tensor& x) const;
+  void members(Visitor& visit) override;
+};
+
+/// `dropout` while the module is training.
+struct Dropout : Module {
+  Cell<double> p;
+
+  explicit Dropout(double p = 0.5);
+
+  Tensor operator()(const Tensor& x) const { return dropout(x, {.p = p, .training = training()}); }
+  void members(Visitor& visit) override { visit("p", p); }
+};
+
+struct Identity : Module {
+  Tensor operator()(const Tensor& x) const { return x; }
+};
+
+struct ReLU : Module {
+  Tensor operator()(const Tensor& x) const { return relu(x); }
+};
+
+struct Tanh : Module {
+  Tensor operator()(const Tensor& x) const { return tanh(x); }
+};
+
+struct Sigmoid : Module {
+  Tensor operator()(const Tensor& x) const { return sigmoid(x); }
+};
+
+class Softmax : public Module {
+ public:
+  explicit Softmax(int64_t dim) : dim_(dim) {}
+  Tensor operator()(const Tensor& x) const { return softmax(x, dim_); }
+
+ private:
+  int64_t dim_;
+};
+
+class LogSoftmax : public Module {
+ public:
+  explicit LogSoftmax(int64_t dim) : dim_(dim) {}
+  Tensor operator()(const Tensor& x) const { return log_softmax(x, dim_); }
+
+ private:
+  int64_t dim_;
+};
+
+class Flatten : public Module {
+ public:
+  explicit Flatten(int64_t start_dim = 1, int64_t end_dim = -1)
+      : start_dim_(start_dim), end_dim_(end_dim) {}
+  Tensor operator()(const Tensor& x) const { return flatten(x, start_dim_, end_dim_); }
+
+ private:
+  int64_t start_dim_;
+  int64_t end_dim_;
+};
+
+}  // namespace retape::nn

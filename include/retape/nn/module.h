@@ -1,0 +1,107 @@
+// The base of layers and models.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "retape/cell.h"
+#include "retape/state_dict.h"
+#include "retape/tensor.h"
+
+namespace retape::nn {
+
+/// A tensor that belongs to a module and isn't trained. Compiled steps notice when it is replaced.
+class Buffer : public Tensor {
+ public:
+  Buffer() = default;
+  explicit Buffer(Tensor tensor) : Tensor(std::move(tensor)) {}
+  Buffer(const Buffer&) = default;
+  Buffer& operator=(const Buffer& other);
+  ~Buffer() = default;
+};
+
+/// A leaf that a module trains. It shares the data of the tensor that it is made from. Assigning
+/// one parameter to another ties them, and compiled steps notice.
+class Parameter : public Tensor {
+ public:
+  Parameter() = default;
+  explicit Parameter(const Tensor& data, bool requires_grad = true);
+  Parameter(const Parameter&) = default;
+  Parameter& operator=(const Parameter& other);
+  ~Parameter() = default;
+};
+
+class Module;
+
+/// What `Module::members` names its parts to. Undefined tensors are skipped.
+class Visitor {
+ public:
+  virtual void operator()(std::string_view name, Module& module) = 0;
+  virtual void operator()(std::string_view name, Parameter& parameter) = 0;
+  virtual void operator()(std::string_view name, Buffer& buffer) = 0;
+  /// A setting, which `clone` must not share.
+  virtual void operator()(std::string_view name, Cell<double>& setting) = 0;
+
+ protected:
+  ~Visitor() = default;
+};
+
+struct LoadOptions {
+  bool strict = true;  ///< A missing or unexpected key is an error.
+};
+
+struct IncompatibleKeys {
+  std::vector<std::string> missing_keys;
+  std::vector<std::string> unexpected_keys;
+};
+
+/// A module holds its parts by value, names them in `members`, and computes in `operator()`.
+/// A copy shares the parameters, settings and training flag; `clone` shares nothing.
+class Module {
+ public:
+  Module() = default;
+  Module(const Module&) = default;
+  Module& operator=(const Module&) = default;
+  virtual ~Module() = default;
+
+  /// Calls `visit(name, part)` for each submodule, parameter, buffer and setting.
+  virtual void members(Visitor& /*visit*/) {}
+
+  /// Those of all submodules too, under dotted names. A tied tensor is listed once.
+  std::vector<Tensor> parameters() const;
+  std::vector<Tensor> buffers() const;
+  StateDict named_parameters() const;
+  StateDict named_buffers() const;
+
+  /// Parameters and buffers under all their names. They are detached, and share the module's data.
+  StateDict state_dict() const;
+  /// Copies the values in. If anything doesn't fit, it lists every mismatch and changes nothing.
+  IncompatibleKeys load_state_dict(const StateDict& state, const LoadOptions& options = {});
+
+  bool training() const { return training_; }
+  void train(bool mode = true);
+  void eval() { train(false); }
+
+  void zero_grad(bool set_to_none = true) const;
+  void requires_grad_(bool requires_grad = true) const;
+  /// Converts the floating parameters and buffers, and their gradients, in place.
+  void to(Dtype dtype) const;
+
+  // For retape's own sources: makes this copy of `original` share nothing with it.
+  void unshare(const Module& original);
+
+ private:
+  Cell<bool> training_ = true;
+};
+
+/// A module with the same values and ties, and no gradients, that shares nothing with `module`.
+template <std::derived_from<Module> M>
+M clone(const M& module) {
+  M copy = module;
+  copy.unshare(module);
+  return copy;
+}
+
+}  // namespace retape::nn

@@ -1,0 +1,8 @@
+// Every op.
+#pragma once
+
+#include "retape/ops/elementwise.h"
+#include "retape/ops/indexing.h"
+#include "retape/ops/products.h"
+#include "retape/ops/reduction.h"
+#include "retape/ops/shape.h"

@@ -1,0 +1,50 @@
+// The three matrix products. A flag swaps the last two axes of its operand, and never copies it.
+//
+// Both operands have one dtype. `out_dtype` may widen float32 to float64. The product of uint8 or
+// int8 with int8 is an exact int32.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "retape/tensor.h"
+
+namespace retape {
+
+struct MatmulOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  std::optional<int64_t> units = {};  ///< The size that the result's last axis must have.
+  std::optional<Dtype> out_dtype = {};
+};
+
+/// (..., m, k) by (..., k, n) gives (..., m, n). Leading axes and vectors follow NumPy.
+Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
+
+struct DenseOptions {
+  std::optional<int64_t> units = {};
+  std::optional<Dtype> out_dtype = {};
+};
+
+/// x (..., inputs) by the transpose of weight (units, inputs), plus the bias if it is defined.
+Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+             const DenseOptions& options = {});
+
+/// A layout names a tensor's axes in order, as a permutation of "NHDT". N and H are batch axes. In
+/// an operand, D is the free axis and T the contracted one; in the result, D comes from `a` and T
+/// from `b`. Rank 3 has no N, and rank 2 no H either. An operand takes a flag or a layout.
+struct BatchMatmulOptions {
+  std::optional<bool> transpose_a = {};  ///< False if not given.
+  std::optional<bool> transpose_b = {};  ///< True if not given.
+  std::optional<std::string> layout_a = {};
+  std::optional<std::string> layout_b = {};
+  std::optional<std::string> layout_out = {};
+  std::optional<Dtype> out_dtype = {};
+};
+
+/// By default (..., m, k) by (..., n, k) gives (..., m, n). The batch axes broadcast. The bias
+/// broadcasts against the result before `layout_out` applies.
+Tensor batch_matmul(const Tensor& a, const Tensor& b, const Tensor& bias = {},
+                    const BatchMatmulOptions& options = {});
+
+}  // namespace retape

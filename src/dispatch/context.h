@@ -1,0 +1,47 @@
+// The modes of the calling thread.
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+namespace retape {
+
+class Recorder;
+class Profiler;
+
+struct Context {
+  bool grad_enabled = true;
+  /// Only shape rules run: new tensors are on the meta device, and nothing is written.
+  bool inferring = false;
+  /// While a step is recorded, kernels go here and don't run.
+  Recorder* recorder = nullptr;
+  Profiler* profiler = nullptr;
+};
+
+extern constinit thread_local Context context;
+
+/// Gives a variable another value for its lifetime.
+template <class T>
+class [[nodiscard]] Scoped {
+ public:
+  Scoped(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), before_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+/// For what happens once, such as an optimizer's first moments: it runs now, and no plan has it.
+struct [[nodiscard]] Unrecorded {
+  Scoped<Recorder*> recorder{context.recorder, nullptr};
+  Scoped<bool> inferring{context.inferring, false};
+};
+
+/// Throws a CompileError if a step is being recorded: "`what` can't be replayed. `way_out`".
+void refuse_to_record(std::string_view what, std::string_view way_out);
+
+}  // namespace retape

@@ -1,0 +1,22 @@
+// What modules of both languages do with their tensors.
+#pragma once
+
+#include <vector>
+
+#include "retape/nn/module.h"
+
+namespace retape::nn {
+
+/// Copies `given` into the tensors of `own`, as `Module::load_state_dict` describes.
+IncompatibleKeys load_state(const StateDict& own, const StateDict& given, const LoadOptions& options);
+
+/// Converts a floating tensor and its gradient, in place.
+void convert(const Tensor& tensor, Dtype dtype);
+
+/// Drops or zeroes the gradients.
+void zero_grad(const std::vector<Tensor>& parameters, bool set_to_none);
+
+/// Tells compiled steps that `tensor`, which may be undefined, has lost its place in a module.
+void note_replaced(const Tensor& tensor);
+
+}  // namespace retape::nn
