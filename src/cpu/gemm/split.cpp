@@ -1,0 +1,69 @@
+#include "cpu/gemm/split.h"
+
+#include <numeric>
+
+#include "core/layout.h"
+#include "cpu/gemm/scratch.h"
+
+namespace retape::kernel::cpu::gemm {
+namespace {
+
+constexpr std::int64_t row_grain = 4;
+constexpr std::int64_t vector_grain = 16;
+
+std::int64_t result_bytes(const Product& product) {
+  return round_up(product.m * product.n * product.c.itemsize, cache_line);
+}
+
+// In a weight's gradient the terms are the rows of the batch, and each thread has its own in cache.
+// Only the small partial sums then cross between the cores.
+bool should_split_sums(const Product& product, int parts) {
+  return product.k >= parts * std::max({product.m, product.n, vector_grain}) &&
+         (parts - 1) * result_bytes(product) <= std::int64_t{sizeof(Scratch::partial_sums)};
+}
+
+// A thread reads its rows of a and its columns of b. Rows weigh more, since with a share of the
+// rows it reads what it wrote in the op before.
+int best_row_parts(const Product& product, int parts) {
+  const auto traffic = [&](int row_parts) {
+    return 4 * product.m / row_parts + product.n * row_parts / parts;
+  };
+  int best = parts;
+  for (int row_parts = parts / 2; row_parts > 0; --row_parts) {
+    if (parts % row_parts == 0 && traffic(row_parts) < traffic(best)) best = row_parts;
+  }
+  return best;
+}
+
+}  // namespace
+
+Split Split::of(const Product& product, std::int64_t batch, int tasks, bool may_split_sums) {
+  // The parts of all products divide evenly among the tasks, unless there are so many that one more
+  // or less doesn't matter.
+  const int parts = batch / 8 >= tasks ? 1 : tasks / static_cast<int>(std::gcd(batch, tasks));
+  if (parts == 1) return {.tasks = tasks};
+  if (may_split_sums && batch == 1 && should_split_sums(product, parts)) {
+    return {.tasks = tasks, .term_parts = parts};
+  }
+  const int row_parts = best_row_parts(product, parts);
+  return {.tasks = tasks, .row_parts = row_parts, .column_parts = parts / row_parts};
+}
+
+Product Split::largest_part(Product form) const {
+  form.m = ceil_div(form.m, row_parts);
+  form.n = ceil_div(form.n, column_parts);
+  form.k = ceil_div(form.k, term_parts);
+  return form;
+}
+
+Product Split::part(const Product& product, int index) const {
+  if (term_parts > 1) return product.terms(share_of(product.k, index, term_parts, vector_grain));
+  return product.rows(share_of(product.m, index / column_parts, row_parts, row_grain))
+      .columns(share_of(product.n, index % column_parts, column_parts, vector_grain));
+}
+
+Matrix partial_sums(const Product& product, int index, std::byte* memory) {
+  return {memory + (index - 1) * result_bytes(product), product.n, 1, product.c.itemsize};
+}
+
+}  // namespace retape::kernel::cpu::gemm

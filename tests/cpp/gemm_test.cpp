@@ -1,0 +1,370 @@
+// The Gemm kernel against a triple loop. Operands hold small integers, so every order of summation
+// gives the same bits, and they lie among poison that shows a stray read or write.
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <limits>
+#include <random>
+#include <thread>
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/host.h"
+#include "cpu/backend.h"
+#include "cpu/simd/target.h"
+#include "retape/config.h"
+
+namespace retape::kernel {
+namespace {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+enum class Order {
+  rows,
+  columns,
+  padded_rows,
+  padded_columns,
+  spread,
+  reversed,
+  one_row,
+  one_column
+};
+constexpr int dense_orders = 2;
+constexpr int result_orders = 4;
+constexpr int all_orders = 8;
+
+Strides matrix_strides(Order order, int64_t rows, int64_t columns) {
+  switch (order) {
+    case Order::rows: return {columns, 1};
+    case Order::columns: return {1, rows};
+    case Order::padded_rows: return {columns + 203, 1};
+    case Order::padded_columns: return {1, rows + 203};
+    case Order::spread: return {3 * columns + 1, 3};
+    case Order::reversed: return {-columns, -1};
+    case Order::one_row: return {0, 1};
+    case Order::one_column: break;
+  }
+  return {1, 0};
+}
+
+class Array {
+ public:
+  Array(Dtype dtype, Shape shape, int64_t rows, int64_t columns, Order order)
+      : operand_{{dtype, {rows, columns}, matrix_strides(order, rows, columns)}} {
+    for (; !shape.empty(); shape.pop_back()) {
+      const int64_t stride = order == Order::one_row ? 0 : extent(operand_).size() + 1;
+      operand_.shape.insert(0, shape.back());
+      operand_.strides.insert(0, stride);
+    }
+    operand_.offset = -extent(operand_).begin;
+    bytes_.resize(extent(operand_).size() * itemsize(dtype), std::byte{0xFF});  // NaN, or -1.
+  }
+
+  const Operand& operand() const { return operand_; }
+  void* pointer() { return bytes_.data() + operand_.offset * itemsize(operand_.dtype); }
+  int64_t size() const { return product(operand_.shape); }
+
+  // Indices count in row-major order.
+  void set(int64_t index, double value) {
+    with_type(operand_.dtype, [&]<class T>(T) { element<T>(index) = static_cast<T>(value); });
+  }
+  std::vector<double> values() {
+    std::vector<double> all(size());
+    with_type(operand_.dtype, [&]<class T>(T) {
+      for (int64_t i = 0; i < size(); ++i) all[i] = static_cast<double>(element<T>(i));
+    });
+    return all;
+  }
+
+  void fill(std::mt19937& generator, int low, int high) {
+    std::uniform_int_distribution<int> uniform(low, high);
+    for (int64_t i = 0; i < size(); ++i) set(i, uniform(generator));
+  }
+
+  // Counts differences in the whole buffer, where one NaN equals another.
+  int64_t differences(const Array& other) const {
+    return with_type(operand_.dtype, [&]<class T>(T) {
+      const auto* mine = reinterpret_cast<const T*>(bytes_.data());
+      const auto* theirs = reinterpret_cast<const T*>(other.bytes_.data());
+      int64_t count = 0;
+      for (std::size_t i = 0; i < bytes_.size() / sizeof(T); ++i) {
+        count += mine[i] != theirs[i] && !(std::isnan(mine[i]) && std::isnan(theirs[i]));
+      }
+      return count;
+    });
+  }
+
+ private:
+  template <class T>
+  T& element(int64_t index) {
+    return static_cast<T*>(pointer())[offset_at(operand_.shape, operand_.strides, index)];
+  }
+
+  Operand operand_;
+  std::vector<std::byte> bytes_;
+};
+
+struct Problem {
+  int64_t m, n, k;
+  Order a = Order::rows, b = Order::rows, c = Order::rows, bias = Order::one_row;
+  Gemm gemm = {};
+  Shape batch = {};
+  Dtype dtype = float32;
+  std::optional<Dtype> a_dtype = {}, b_dtype = {};
+};
+
+// A problem's arrays, with the epilogue Relu or Sub if it has one.
+struct Instance {
+  Problem problem;
+  Array c{problem.dtype, problem.batch, problem.m, problem.n, problem.c};
+  Array a{problem.a_dtype.value_or(problem.dtype), problem.batch, problem.m, problem.k, problem.a};
+  Array b{problem.b_dtype.value_or(problem.dtype), problem.batch, problem.k, problem.n, problem.b};
+  Array bias{problem.dtype, problem.batch, problem.m, problem.n, problem.bias};
+  Array second = c;
+
+  explicit Instance(const Problem& of) : problem(of) {
+    std::mt19937 generator(problem.m + problem.k);
+    for (Array* array : {&a, &b, &bias, &second}) {
+      const Dtype dtype = array->operand().dtype;
+      const int low = dtype == uint8 ? 0 : dtype == int8 ? -128 : -4;
+      array->fill(generator, low, itemsize(dtype) == 1 ? low + 255 : 4);
+    }
+    if (problem.gemm.beta != 0) c.fill(generator, -4, 4);
+  }
+
+  Ref<Kernel> run() {
+    std::vector arrays{&c, &a, &b};
+    if (problem.gemm.has_bias) arrays.push_back(&bias);
+    if (problem.gemm.epilogue == formula_of<Sub>) arrays.push_back(&second);
+    std::vector<Operand> operands;
+    std::vector<void*> pointers;
+    for (Array* array : arrays) {
+      operands.push_back(array->operand());
+      pointers.push_back(array->pointer());
+    }
+    Ref<Kernel> kernel = cpu::prepare(problem.gemm, operands);
+    kernel->run(pointers.data());
+    return kernel;
+  }
+
+  Array expected() {
+    const auto [m, n, k] = std::array{problem.m, problem.n, problem.k};
+    const Gemm& gemm = problem.gemm;
+    const std::vector<double> left = a.values(), right = b.values(), before = c.values();
+    const std::vector<double> added = bias.values(), subtracted = second.values();
+    Array result = c;
+    for (int64_t i = 0; i < result.size(); ++i) {
+      double sum = 0;
+      for (int64_t term = 0; term < k; ++term) {
+        sum += gemm.alpha * left[i / n * k + term] * right[(i / (m * n) * k + term) * n + i % n];
+      }
+      if (gemm.beta != 0) sum += gemm.beta * before[i];
+      if (gemm.has_bias) sum += added[i];
+      if (gemm.epilogue == formula_of<Relu> && sum < 0) sum = 0;
+      if (gemm.epilogue == formula_of<Sub>) sum -= subtracted[i];
+      result.set(i, sum);
+    }
+    return result;
+  }
+};
+
+// Collects warnings, and restores every setting that a test changes.
+struct Settings {
+  static inline std::vector<std::string> warnings;
+
+  std::string strategy = get_gemm_backend();
+  int threads = get_num_threads();
+  cpu::SimdTarget target = cpu::simd_target();
+  Host host_before = host();
+
+  Settings() {
+    warnings.clear();
+    host().warn = [](const std::string& text) { warnings.push_back(text); };
+  }
+  ~Settings() {
+    set_gemm_backend(strategy);
+    set_num_threads(threads);
+    cpu::set_simd_target(target);
+    host() = host_before;
+  }
+};
+
+template <class Check>
+void on_each_strategy(const Check& check) {
+  const Settings restored;
+  for (const int threads : {1, 2, 6}) {
+    set_num_threads(threads);
+    set_gemm_backend("native");
+    for (const cpu::SimdTarget target : cpu::simd_targets()) {
+      CAPTURE(std::string(to_string(target)));
+      cpu::set_simd_target(target);
+      check();
+    }
+    set_gemm_backend("blas");
+    check();
+  }
+}
+
+void check_on_each_strategy(Instance instance) {
+  const Problem& problem = instance.problem;
+  INFO(message(problem.dtype, " ", problem.batch, " ", problem.m, "x", problem.n, "x", problem.k));
+  const Array before = instance.c;
+  const Array expected = instance.expected();
+  on_each_strategy([&] {
+    instance.c = before;
+    const std::string strategy = instance.run()->strategy();
+    CAPTURE(strategy);
+    REQUIRE(instance.c.differences(expected) == 0);
+  });
+}
+
+// Draws all of a problem but its sizes.
+Problem varied(std::mt19937& generator, int64_t m, int64_t n, int64_t k) {
+  const auto pick = [&]<class T>(std::initializer_list<T> choices) {
+    return choices.begin()[generator() % choices.size()];
+  };
+  const auto order = [&](int count) { return static_cast<Order>(generator() % count); };
+  const int factor_orders = pick({dense_orders, result_orders, all_orders});
+  using Epilogue = std::optional<Formula>;
+  return {m,
+          n,
+          k,
+          order(factor_orders),
+          order(factor_orders),
+          order(result_orders),
+          order(all_orders),
+          Gemm{pick({1.0, -0.5}), pick({0.0, 0.0, 1.0, 2.0}), pick({false, true}),
+               pick({Epilogue(), Epilogue(formula_of<Relu>), Epilogue(formula_of<Sub>)})},
+          Shape{},
+          pick({float32, float64})};
+}
+
+TEST_CASE("gemm: every edge of a tile is right, for any strides and options") {
+  std::mt19937 generator(1);
+  for (const int64_t m : {0, 1, 2, 3, 5, 7, 15, 23, 50}) {
+    for (int64_t n = 0; n <= 83; ++n) {
+      check_on_each_strategy(Instance(varied(generator, m, n, generator() % 41)));
+    }
+  }
+}
+
+TEST_CASE("gemm: products that span several blocks and threads are right") {
+  std::mt19937 generator(2);
+  const std::vector<std::array<int64_t, 3>> sizes{
+      {101, 133, 530}, {19, 1100, 270}, {700, 150, 20}, {1, 300, 2100}, {310, 3, 2100},
+      {33, 17, 1500},  {2, 70, 900},    {1500, 1, 40},  {1, 1, 70000},  {900, 65, 0}};
+  for (const auto& [m, n, k] : sizes) {
+    for (int draw = 0; draw < 10; ++draw) {
+      check_on_each_strategy(Instance(varied(generator, m, n, k)));
+    }
+  }
+}
+
+TEST_CASE("gemm: each product of a batch is right, however the threads divide it") {
+  std::mt19937 generator(3);
+  for (const Shape& batch : {Shape{0}, Shape{1, 1}, Shape{3}, Shape{2, 1, 5}, Shape{7, 2, 4}}) {
+    for (int draw = 0; draw < 8; ++draw) {
+      Problem problem = varied(generator, 21, 45, 67);
+      problem.batch = batch;
+      check_on_each_strategy(Instance(problem));
+    }
+  }
+}
+
+TEST_CASE("gemm: NaN and infinity reach the results that they belong to, and no others") {
+  std::mt19937 generator(4);
+  for (const int64_t n : {1, 3, 19, 70}) {
+    for (int draw = 0; draw < 24; ++draw) {
+      Instance instance(varied(generator, 9, n, 37));
+      if (draw % 8 == 0) instance.problem.gemm.alpha = 0;
+      instance.a.set(generator() % instance.a.size(), draw % 2 == 0 ? infinity : nan);
+      instance.b.set(generator() % instance.b.size(), -infinity);
+      check_on_each_strategy(instance);
+    }
+  }
+}
+
+TEST_CASE("gemm: integer products are exact") {
+  std::mt19937 generator(5);
+  const std::vector<std::array<Dtype, 3>> dtypes{{int32, int8, int8},   {int32, uint8, int8},
+                                                 {int32, int8, uint8},  {int32, uint8, uint8},
+                                                 {int32, int32, int32}, {int64, int64, int64}};
+  for (const auto& [c, a, b] : dtypes) {
+    for (const int64_t k : {0, 1, 5, 40, 90, 300}) {
+      Problem problem = varied(generator, 13, 37, k);
+      problem.gemm = {};
+      problem.dtype = c;
+      problem.a_dtype = a;
+      problem.b_dtype = b;
+      check_on_each_strategy(Instance(problem));
+    }
+  }
+}
+
+TEST_CASE("gemm: a float32 sum doesn't stall at 2^24") {
+  constexpr int64_t k = 1 << 25;
+  std::vector<float> ones(k, 1);
+  const std::vector<Operand> operands{{dense_layout(float32, {1, 1})},
+                                      {dense_layout(float32, {1, k})},
+                                      {dense_layout(float32, {k, 1})}};
+  on_each_strategy([&] {
+    float sum = 0;
+    cpu::prepare(Gemm{}, operands)
+        ->run(std::array<void*, 3>{&sum, ones.data(), ones.data()}.data());
+    CHECK(sum == 33554432.0F);
+  });
+}
+
+TEST_CASE("gemm: products on several threads at once repeat bit for bit") {
+  Instance original({.m = 40, .n = 50, .k = 900, .a = Order::columns, .b = Order::columns});
+  for (int64_t i = 0; i < original.a.size(); ++i) original.a.set(i, std::sin(i));
+  on_each_strategy([&] {
+    original.run();
+    std::atomic<int64_t> differences = 0;
+    std::vector<std::thread> threads;
+    for (int thread = 0; thread < 4; ++thread) {
+      threads.emplace_back([&, copy = original]() mutable {
+        for (int repeat = 0; repeat < 10; ++repeat) {
+          copy.run();
+          differences += copy.c.differences(original.c);
+        }
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    CHECK(differences == 0);
+  });
+}
+
+TEST_CASE("gemm: a forced strategy runs, or gives way with one warning that says why") {
+  const Settings restored;
+  const auto strategy = [](Order a) {
+    return Instance({.m = 4, .n = 5, .k = 6, .a = a}).run()->strategy();
+  };
+  for (const std::string& name : gemm_backends()) {
+    const auto revision = settings_revision.load();
+    set_gemm_backend(name);
+    CHECK(settings_revision != revision);
+    CHECK(get_gemm_backend() == name);
+    CHECK(strategy(Order::padded_columns).starts_with(name));
+    CHECK(show_config().ends_with("GEMM:    " + name));
+  }
+  CHECK(Settings::warnings.empty());
+
+  set_gemm_backend("blas");
+  CHECK(strategy(Order::reversed).starts_with("native"));
+  CHECK(strategy(Order::spread).starts_with("native"));
+  REQUIRE(Settings::warnings.size() == 1);
+  CHECK(Settings::warnings[0].find("BLAS needs stride 1") != std::string::npos);
+}
+
+TEST_CASE("gemm: an unknown strategy is refused, and changes nothing") {
+  const std::string before = get_gemm_backend();
+  CHECK_THROWS_WITH_AS(set_gemm_backend("mkl"),
+                       R"(set_gemm_backend: expected "auto", "blas" or "native", got "mkl")",
+                       ValueError);
+  CHECK(get_gemm_backend() == before);
+}
+
+}  // namespace
+}  // namespace retape::kernel
