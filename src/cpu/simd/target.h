@@ -8,8 +8,8 @@
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 
 /// The copy of `function`, defined in HWY_NAMESPACE, that suits `simd_target()`.
-#define RETAPE_FOR_TARGET(function)                                                    \
-  ::retape::kernel::cpu::for_target<decltype(&HWY_STATIC_DISPATCH(function))>(         \
+#define RETAPE_FOR_TARGET(function)                                            \
+  ::retape::kernel::cpu::for_target<decltype(&HWY_STATIC_DISPATCH(function))>( \
       &HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
 
 namespace retape::kernel::cpu {

@@ -1,0 +1,293 @@
+// Elementwise programs: one loop where the operands allow it, and otherwise a tile at a time.
+#include <array>
+
+#include "cpu/backend.h"
+#include "cpu/simd/loops.h"
+#include "cpu/strategy.h"
+#include "cpu/threads.h"
+#include "cpu/tiling.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+// Shares and tiles begin at multiples of this, so they begin on a cache line for any dtype.
+constexpr int64_t grain = 64;
+
+// The time of a formula, in units of the time of an addition.
+int64_t weight_of(Formula formula) {
+  if (formula == formula_of<Pow>) return 24;
+  const bool is_plain =
+      formula == formula_of<TanhBackward> || formula == formula_of<ReluBackward> ||
+      formula == formula_of<SigmoidBackward> || formula == formula_of<DropoutMask>;
+  return signature(formula).typing == Typing::real && !is_plain ? 3 : 1;
+}
+
+// An addition yields about 48 bytes a nanosecond from the L2 cache.
+int64_t cost_of(const Map& map, int64_t count) {
+  int64_t bytes = 0;
+  for (const Instruction& step : map.program) {
+    bytes += weight_of(step.formula) * std::max(itemsize(step.from), itemsize(step.to));
+  }
+  return count / 48 * bytes;
+}
+
+MapLoop loop_of(const Instruction& step) { return map_loop(step.formula, step.from, step.to); }
+
+enum class Spread { dense, single, other };
+
+Spread spread_of(const Layout& layout, int64_t count) {
+  int64_t elements = 1;
+  bool dense = true;
+  bool single = true;
+  for (int64_t axis = layout.shape.size() - 1; axis >= 0; --axis) {
+    if (layout.shape[axis] == 1) continue;
+    dense &= layout.strides[axis] == elements;
+    single &= layout.strides[axis] == 0;
+    elements *= layout.shape[axis];
+  }
+  if (dense && elements == count) return Spread::dense;
+  return single ? Spread::single : Spread::other;
+}
+
+// One instruction on operands that are dense, or a single element. Most eager ops are.
+class FlatMap final : public Kernel {
+ public:
+  static bool suits(const Map& map, Operands operands, int64_t count) {
+    return map.program.size() == 1 && spread_of(operands[0], count) == Spread::dense &&
+           std::ranges::none_of(operands.subspan(1), [&](const Operand& operand) {
+             return spread_of(operand, count) == Spread::other;
+           });
+  }
+
+  FlatMap(const Map& map, Operands operands, int64_t count)
+      : loop_(loop_of(map.program[0])),
+        count_(count),
+        result_size_(itemsize(operands[0].dtype)),
+        arity_(signature(map.program[0].formula).arity) {
+    for (int place = 0; place < arity_; ++place) {
+      const int index = map.program[0].operands[place];
+      const Operand& operand = operands[index];
+      const bool single = spread_of(operand, count) == Spread::single;
+      inputs_[place] = {index, single ? 0 : itemsize(operand.dtype),
+                        single ? copy_loop(operand.dtype) : nullptr};
+      has_single_ |= single;
+    }
+    cost = cost_of(map, count);
+    tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) {
+      run_range(pointers, tasks_ == 1 ? Range{0, count_} : share_of(count_, task, tasks_, grain));
+    });
+  }
+
+  std::string strategy() const override { return "flat" + on_threads(tasks_); }
+
+ private:
+  // A single element is repeated this often, and the loop then runs in pieces of that length.
+  static constexpr int64_t repeats = 256;
+
+  struct Input {
+    int operand;
+    int64_t step;     // In bytes.
+    CopyLoop repeat;  // Only for a single element.
+  };
+
+  void run_range(Pointers pointers, Range range) const {
+    alignas(64) char repeated[max_arity][repeats * sizeof(double)];
+    const int64_t piece = has_single_ ? std::min(repeats, range.size()) : range.size();
+    const void* sources[max_arity];
+    for (int place = 0; place < arity_; ++place) {
+      const Input& input = inputs_[place];
+      sources[place] = static_cast<char*>(pointers[input.operand]) + range.begin * input.step;
+      if (!input.repeat) continue;
+      input.repeat({repeated[place], 0, 1}, {pointers[input.operand], 0, 0}, 1, piece);
+      sources[place] = repeated[place];
+    }
+    for (int64_t begin = range.begin; begin < range.end; begin += piece) {
+      const int64_t length = std::min(piece, range.end - begin);
+      loop_(static_cast<char*>(pointers[0]) + begin * result_size_, sources, length);
+      for (int place = 0; place < arity_; ++place) {
+        sources[place] = static_cast<const char*>(sources[place]) + length * inputs_[place].step;
+      }
+    }
+  }
+
+  MapLoop loop_;
+  int64_t count_;
+  int64_t result_size_;
+  int arity_;
+  int tasks_ = 1;
+  bool has_single_ = false;
+  std::array<Input, max_arity> inputs_{};
+};
+
+// A copy within one dtype, which needs no stop in between.
+class StridedCopy final : public Kernel {
+ public:
+  static bool suits(const Map& map, Operands operands) {
+    return map.program.size() == 1 && map.program[0].formula == formula_of<Copy> &&
+           operands.size() == 2 && operands[0].dtype == operands[1].dtype;
+  }
+
+  StridedCopy(const Map& map, Operands operands, int64_t count)
+      : tiling_(operands, 4096), copy_(copy_loop(operands[0].dtype)) {
+    cost = 2 * cost_of(map, count);
+    tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) {
+      tiling_.for_each_tile(task, tasks_, [&](const Tile& tile) {
+        copy_(tiling_.block(pointers, 0, tile), tiling_.block(pointers, 1, tile), tile.rows,
+              tile.columns);
+      });
+    });
+  }
+
+  std::string strategy() const override {
+    return "copy, " + tiling_.describe() + on_threads(tasks_);
+  }
+
+ private:
+  Tiling tiling_;
+  CopyLoop copy_;
+  int tasks_;
+};
+
+// The registers of a program, and how long a tile may be if all of them are to stay in L1.
+struct Registers {
+  static constexpr int64_t budget = 24 << 10;
+  static constexpr int64_t longest_tile = 1024;
+
+  std::array<std::uint8_t, Map::max_registers> itemsizes{};
+  int64_t length;
+
+  Registers(const Map& map, Operands operands) {
+    int64_t bytes = 0;
+    const auto note = [&](std::size_t index, Dtype dtype) {
+      if (itemsizes[index] != 0) return;
+      itemsizes[index] = static_cast<std::uint8_t>(itemsize(dtype));
+      bytes += itemsize(dtype);
+    };
+    for (std::size_t index = 0; index < operands.size(); ++index)
+      note(index, operands[index].dtype);
+    for (const Instruction& step : map.program) note(step.result, step.to);
+    length = std::min(longest_tile, budget / bytes / grain * grain);
+  }
+};
+
+// Any program on any strides. Operands that aren't contiguous pass through buffers on the stack.
+class TiledMap final : public Kernel {
+ public:
+  TiledMap(const Map& map, Operands operands, int64_t count)
+      : registers_(map, operands), tiling_(operands, registers_.length) {
+    steps_.reserve(map.program.size());
+    for (const Instruction& step : map.program) {
+      steps_.push_back({loop_of(step), step.result, step.operands});
+      register_count_ = std::max(register_count_, step.result + 1);
+    }
+    cost = cost_of(map, count);
+    ports_.reserve(operands.size());
+    for (const Operand& operand : operands) {
+      const bool direct = tiling_.is_direct(static_cast<int>(ports_.size()));
+      ports_.push_back({direct ? nullptr : copy_loop(operand.dtype), operand.is_written()});
+      if (!direct) cost += count / 48 * itemsize(operand.dtype);
+    }
+    register_count_ = std::max(register_count_, static_cast<int>(ports_.size()));
+    tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) { run_task(pointers, task); });
+  }
+
+  std::string strategy() const override { return tiling_.describe() + on_threads(tasks_); }
+
+ private:
+  struct Step {
+    MapLoop loop;
+    std::uint8_t result;
+    std::array<std::uint8_t, max_arity> operands;
+  };
+
+  // How an operand reaches its register.
+  struct Port {
+    CopyLoop copy;  // None if the register is the operand's own memory.
+    bool is_result;
+  };
+
+  // What an input's buffer holds. A scalar or a bias row serves one tile after another.
+  struct Gathered {
+    const void* source;
+    int64_t rows;
+    int64_t columns;
+
+    bool covers(const void* wanted, const Tile& tile) const {
+      return source == wanted && tile.rows <= rows &&
+             (tile.columns == columns || (tile.rows == 1 && tile.columns < columns));
+    }
+  };
+
+  void run_task(Pointers pointers, int task) const {
+    alignas(64) char buffers[Registers::budget];
+    void* registers[Map::max_registers];
+    Gathered gathered[Map::max_registers];
+    char* next = buffers;
+    for (int index = 0; index < register_count_; ++index) {
+      registers[index] = next;
+      gathered[index] = {};
+      next += registers_.length * registers_.itemsizes[index];
+    }
+    tiling_.for_each_tile(task, tasks_, [&](const Tile& tile) {
+      load(pointers, tile, registers, gathered);
+      for (const Step& step : steps_) {
+        const void* sources[]{registers[step.operands[0]], registers[step.operands[1]],
+                              registers[step.operands[2]]};
+        step.loop(registers[step.result], sources, tile.rows * tile.columns);
+      }
+      store(pointers, tile, registers);
+    });
+  }
+
+  void load(Pointers pointers, const Tile& tile, void** registers, Gathered* gathered) const {
+    for (int index = 0; index < std::ssize(ports_); ++index) {
+      const Port& port = ports_[index];
+      const Block block = tiling_.block(pointers, index, tile);
+      if (!port.copy) {
+        registers[index] = block.data;
+      } else if (!port.is_result && !gathered[index].covers(block.data, tile)) {
+        port.copy({registers[index], tile.columns, 1}, block, tile.rows, tile.columns);
+        gathered[index] = {block.data, tile.rows, tile.columns};
+      }
+    }
+  }
+
+  void store(Pointers pointers, const Tile& tile, void* const* registers) const {
+    for (int index = 0; index < std::ssize(ports_) && ports_[index].is_result; ++index) {
+      if (!ports_[index].copy) continue;
+      ports_[index].copy(tiling_.block(pointers, index, tile), {registers[index], tile.columns, 1},
+                         tile.rows, tile.columns);
+    }
+  }
+
+  Registers registers_;
+  Tiling tiling_;
+  PoolVector<Step> steps_;
+  PoolVector<Port> ports_;
+  int register_count_ = 0;
+  int tasks_ = 1;
+};
+
+}  // namespace
+
+Ref<Kernel> prepare(const Map& map, Operands operands) {
+  const int64_t count = product(operands[0].shape);
+  if (count == 0) return Ref<EmptyKernel>::make();
+  if (FlatMap::suits(map, operands, count)) return Ref<FlatMap>::make(map, operands, count);
+  if (StridedCopy::suits(map, operands)) return Ref<StridedCopy>::make(map, operands, count);
+  return Ref<TiledMap>::make(map, operands, count);
+}
+
+}  // namespace retape::kernel::cpu

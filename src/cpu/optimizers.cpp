@@ -1,0 +1,139 @@
+// SGD and Adam: one pass over the memory of all parameters.
+#include <cmath>
+
+#include "cpu/backend.h"
+#include "cpu/simd/optimizer_loops.h"
+#include "cpu/strategy.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+double& number_at(void* pointer) { return *static_cast<double*>(pointer); }
+
+// A rule turns the settings and a parameter's count of earlier steps into what its loop needs.
+struct SgdRule {
+  using Options = Sgd;
+  using Step = SgdStep;
+  static constexpr auto find_loop = sgd_loop;
+  static constexpr int64_t bytes_per_nanosecond = 24;
+
+  static bool counts_steps(const Sgd& sgd) { return sgd.has_momentum; }
+
+  static SgdStep step(const Sgd& sgd, Pointers settings, double earlier_steps) {
+    return {sgd,
+            number_at(settings[Sgd::lr]),
+            number_at(settings[Sgd::momentum]),
+            number_at(settings[Sgd::dampening]),
+            number_at(settings[Sgd::weight_decay]),
+            earlier_steps == 0};
+  }
+};
+
+struct AdamRule {
+  using Options = Adam;
+  using Step = AdamStep;
+  static constexpr auto find_loop = adam_loop;
+  static constexpr int64_t bytes_per_nanosecond = 12;
+
+  static bool counts_steps(const Adam& /*adam*/) { return true; }
+
+  static AdamStep step(const Adam& adam, Pointers settings, double earlier_steps) {
+    const double lr = number_at(settings[Adam::lr]);
+    const double beta1 = number_at(settings[Adam::beta1]);
+    const double beta2 = number_at(settings[Adam::beta2]);
+    return {adam,
+            lr,
+            beta1,
+            beta2,
+            number_at(settings[Adam::eps]),
+            number_at(settings[Adam::weight_decay]),
+            lr / (1 - std::pow(beta1, earlier_steps + 1)),
+            1 / std::sqrt(1 - std::pow(beta2, earlier_steps + 1))};
+  }
+};
+
+template <class Rule>
+class OptimizerKernel final : public Kernel {
+  using Options = typename Rule::Options;
+
+ public:
+  OptimizerKernel(const Options& options, Operands operands)
+      : options_(options), stride_(options.operands_per_parameter()) {
+    const Operands tensors = operands.subspan(Options::settings);
+    const Dtype dtype = tensors[0].dtype;
+    loop_ = Rule::find_loop(dtype);
+    counts_.reserve(tensors.size() / stride_);
+    for (std::size_t first = 0; first < tensors.size(); first += stride_) {
+      counts_.push_back(product(tensors[first].shape));
+      cost += 10 + counts_.back() * itemsize(dtype) / Rule::bytes_per_nanosecond;
+    }
+    tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) { run_task(pointers, task); });
+    if (!Rule::counts_steps(options_)) return;
+    for (int64_t parameter = 0; parameter < std::ssize(counts_); ++parameter) {
+      ++step_count(pointers, parameter);
+    }
+  }
+
+  std::string strategy() const override {
+    return message("fused over ", counts_.size(), counts_.size() == 1 ? " tensor" : " tensors",
+                   on_threads(tasks_));
+  }
+
+ private:
+  Pointers tensors_of(Pointers pointers, int64_t parameter) const {
+    return pointers + Options::settings + parameter * stride_;
+  }
+
+  double& step_count(Pointers pointers, int64_t parameter) const {
+    return number_at(tensors_of(pointers, parameter)[stride_ - 1]);
+  }
+
+  // Each task takes the same slice of a large parameter at every step. Small ones are dealt whole.
+  Range share(int64_t parameter, int task) const {
+    constexpr int64_t least_slice = 256;
+    const int64_t count = counts_[parameter];
+    if (tasks_ == 1) return {0, count};
+    if (count >= tasks_ * least_slice) return share_of(count, task, tasks_, 16);
+    return {0, parameter % tasks_ == task ? count : 0};
+  }
+
+  void run_task(Pointers pointers, int task) const {
+    // Step counts are nearly always equal, and Adam's powers cost more than a small tensor does.
+    typename Rule::Step step{};
+    std::optional<double> step_made_for;
+    for (int64_t parameter = 0; parameter < std::ssize(counts_); ++parameter) {
+      const double earlier = Rule::counts_steps(options_) ? step_count(pointers, parameter) : 0;
+      if (step_made_for != earlier) step = Rule::step(options_, pointers, earlier);
+      step_made_for = earlier;
+      loop_(step, tensors_of(pointers, parameter), share(parameter, task));
+    }
+  }
+
+  Options options_;
+  int stride_;
+  OptimizerLoop<typename Rule::Step> loop_;
+  PoolVector<int64_t> counts_;
+  int tasks_;
+};
+
+template <class Rule>
+Ref<Kernel> prepare_by(const typename Rule::Options& options, Operands operands) {
+  if (operands.size() == Rule::Options::settings) return Ref<EmptyKernel>::make();
+  return Ref<OptimizerKernel<Rule>>::make(options, operands);
+}
+
+}  // namespace
+
+Ref<Kernel> prepare(const Sgd& sgd, Operands operands) {
+  return prepare_by<SgdRule>(sgd, operands);
+}
+
+Ref<Kernel> prepare(const Adam& adam, Operands operands) {
+  return prepare_by<AdamRule>(adam, operands);
+}
+
+}  // namespace retape::kernel::cpu

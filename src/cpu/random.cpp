@@ -1,0 +1,95 @@
+// Random numbers. An element's counter follows from its position, so threads can split any draw.
+#include <atomic>
+
+#include "cpu/backend.h"
+#include "cpu/simd/random_loops.h"
+#include "cpu/strategy.h"
+#include "cpu/threads.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+using std::uint64_t;
+
+// Scales a block's 128 bits to [0, range). No value is favoured by more than one part in 2^64.
+uint64_t below(uint64_t range, uint64_t low, uint64_t high) {
+  using Wide = __uint128_t;
+  if (range == 0) return high;
+  return static_cast<uint64_t>((Wide{high} * range + (Wide{low} * range >> 64)) >> 64);
+}
+
+class RandomKernel final : public Kernel {
+ public:
+  RandomKernel(const Random& random, const Operand& result)
+      : random_(random), count_(product(result.shape)), size_(itemsize(result.dtype)) {
+    if (is_floating_point(result.dtype)) {
+      const bool normal = random.kind == Random::Kind::normal;
+      loop_ = normal ? normal_loop(result.dtype) : uniform_loop(result.dtype);
+      per_block_ = philox_block_bytes / size_;
+      cost = count_ / (normal ? 4 : 8) * size_;
+    } else {
+      loop_ = random_bits_loop();
+      cost = 3 * count_;
+    }
+    if (random.kind != Random::Kind::permutation) tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    auto* state = static_cast<int64_t*>(pointers[1]);
+    const auto seed = static_cast<uint64_t>(state[0]);
+    const auto counter =
+        static_cast<uint64_t>(std::atomic_ref(state[1]).fetch_add(ceil_div(count_, per_block_)));
+    parallel_for(tasks_, [&](int task) {
+      fill(pointers[0], share_of(count_, task, tasks_, 64), seed, counter);
+    });
+  }
+
+  std::string strategy() const override { return "philox" + on_threads(tasks_); }
+
+ private:
+  void fill(void* result, Range range, uint64_t seed, uint64_t counter) const {
+    auto* integers = static_cast<int64_t*>(result);
+    if (random_.kind == Random::Kind::integer) {
+      for_each_block(range, seed, counter, [&](int64_t index, uint64_t low, uint64_t high) {
+        integers[index] = static_cast<int64_t>(random_.low + below(random_.range, low, high));
+      });
+    } else if (random_.kind == Random::Kind::permutation) {
+      // Fisher and Yates, from the inside out.
+      for_each_block(range, seed, counter, [&](int64_t index, uint64_t low, uint64_t high) {
+        integers[index] = index;
+        std::swap(integers[index], integers[below(index + 1, low, high)]);
+      });
+    } else {
+      loop_(static_cast<char*>(result) + range.begin * size_, range.size(), seed,
+            counter + range.begin / per_block_);
+    }
+  }
+
+  template <class Visit>
+  void for_each_block(Range range, uint64_t seed, uint64_t counter, const Visit& visit) const {
+    constexpr int64_t batch = 128;
+    uint64_t halves[2 * batch];
+    for (int64_t begin = range.begin; begin < range.end; begin += batch) {
+      const int64_t length = std::min(batch, range.end - begin);
+      loop_(halves, 2 * length, seed, counter + begin);
+      for (int64_t block = 0; block < length; ++block) {
+        visit(begin + block, halves[2 * block], halves[2 * block + 1]);
+      }
+    }
+  }
+
+  Random random_;
+  int64_t count_;
+  int64_t size_;
+  int64_t per_block_ = 1;
+  RandomLoop loop_;
+  int tasks_ = 1;
+};
+
+}  // namespace
+
+Ref<Kernel> prepare(const Random& random, Operands operands) {
+  return Ref<RandomKernel>::make(random, operands[0]);
+}
+
+}  // namespace retape::kernel::cpu

@@ -1,0 +1,150 @@
+// Copies between matrices of any strides. Only the size of an element matters.
+#include "cpu/simd/loops.h"
+#include "cpu/simd/target.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/copy_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "cpu/simd/pack-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace retape::kernel::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+struct Copier {
+  static constexpr int64_t lanes = Pack<T>::lanes;
+
+  Block to;
+  Block from;
+  int64_t rows;
+  int64_t columns;
+
+  static T* at(const Block& block, int64_t row, int64_t column = 0) {
+    return static_cast<T*>(block.data) + row * block.row_stride + column * block.column_stride;
+  }
+
+  void swap_axes() {
+    std::swap(to.row_stride, to.column_stride);
+    std::swap(from.row_stride, from.column_stride);
+    std::swap(rows, columns);
+  }
+
+  // `read(row, column, width)` gives each pack of the result, whose rows are contiguous.
+  template <class Read>
+  HWY_INLINE void write_rows(const Read& read) const {
+    if (columns < lanes) {
+      for (int64_t row = 0; row < rows; ++row) read(row, 0, columns).store(at(to, row), columns);
+      return;
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      T* target = at(to, row);
+      for_each_pack<T>(columns, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
+        read(row, column, width).store(target + column, width);
+      });
+    }
+  }
+
+  HWY_INLINE void copy_rows() const {
+    write_rows([&](int64_t row, int64_t column, int64_t width)
+                   RETAPE_INLINE_LAMBDA { return Pack<T>::load(at(from, row) + column, width); });
+  }
+
+  HWY_INLINE void fill_rows() const {
+    write_rows([&](int64_t row, int64_t /*column*/, int64_t /*width*/)
+                   RETAPE_INLINE_LAMBDA { return Pack<T>(*at(from, row)); });
+  }
+
+  // Every second element, as in one column of two. Nothing past the last of them is read.
+  HWY_INLINE void copy_evens() const {
+    write_rows([&](int64_t row, int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
+      const T* source = at(from, row) + 2 * column;
+      const int64_t span = 2 * width - 1;
+      if (span <= lanes) return evens(Pack<T>::load(source, span), Pack<T>(0));
+      return evens(Pack<T>::load(source), Pack<T>::load(source + lanes, span - lanes));
+    });
+  }
+
+  HWY_INLINE void transpose_square(int64_t row, int64_t column, int64_t height,
+                                   int64_t width) const {
+    Pack<T> square[lanes];
+#pragma GCC unroll 16
+    for (int64_t line = 0; line < lanes; ++line) {
+      square[line] = line < width ? Pack<T>::load(at(from, row, column + line), height) : 0;
+    }
+    transpose(square);
+#pragma GCC unroll 16
+    for (int64_t line = 0; line < lanes; ++line) {
+      if (line < height) square[line].store(at(to, row + line, column), width);
+    }
+  }
+
+  HWY_INLINE void transpose_squares() const {
+    for (int64_t row = 0; row < rows; row += lanes) {
+      for (int64_t column = 0; column < columns; column += lanes) {
+        if (row + lanes <= rows && column + lanes <= columns) {
+          transpose_square(row, column, lanes, lanes);
+        } else {
+          transpose_square(row, column, std::min(lanes, rows - row),
+                           std::min(lanes, columns - column));
+        }
+      }
+    }
+  }
+
+  HWY_INLINE void copy_elements() const {
+    for (int64_t row = 0; row < rows; ++row) {
+      T* target = at(to, row);
+      const T* source = at(from, row);
+#pragma GCC unroll 4
+      for (int64_t column = 0; column < columns; ++column) {
+        target[column * to.column_stride] = source[column * from.column_stride];
+      }
+    }
+  }
+
+  HWY_INLINE void run() {
+    if (columns == 1 || (rows > 1 && to.column_stride != 1 && to.row_stride == 1)) swap_axes();
+    if (to.row_stride == columns * to.column_stride &&
+        from.row_stride == columns * from.column_stride) {
+      columns *= std::exchange(rows, 1);
+    }
+    if (to.column_stride == 1) {
+      if (from.column_stride == 1) return copy_rows();
+      if (from.column_stride == 0) return fill_rows();
+      if constexpr (sizeof(T) > 1 && lanes > 1) {
+        const bool fills_squares = std::min(rows, lanes) * std::min(columns, lanes) >= 4 * lanes;
+        if (from.row_stride == 1 && fills_squares) return transpose_squares();
+        if (from.column_stride == 2) return copy_evens();
+      }
+    }
+    if (columns < 8 && rows > columns) swap_axes();
+    copy_elements();
+  }
+};
+
+template <class T>
+void copy_block(Block to, Block from, int64_t rows, int64_t columns) {
+  Copier<T>{to, from, rows, columns}.run();
+}
+
+CopyLoop find_copy_loop(Dtype dtype) {
+  if (itemsize(dtype) == 1) return copy_block<std::uint8_t>;
+  return itemsize(dtype) == 4 ? copy_block<std::uint32_t> : copy_block<std::uint64_t>;
+}
+
+}  // namespace
+}  // namespace retape::kernel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace retape::kernel::cpu {
+
+CopyLoop copy_loop(Dtype dtype) { return RETAPE_FOR_TARGET(find_copy_loop)(dtype); }
+
+}  // namespace retape::kernel::cpu
+#endif

@@ -1,0 +1,66 @@
+// Folding many values into one with a binary formula, such as Add or Maximum.
+
+#if defined(RETAPE_CPU_SIMD_FOLD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef RETAPE_CPU_SIMD_FOLD_INL_H
+#undef RETAPE_CPU_SIMD_FOLD_INL_H
+#else
+#define RETAPE_CPU_SIMD_FOLD_INL_H
+#endif
+
+#include "cpu/simd/vocabulary-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace retape::kernel::cpu::HWY_NAMESPACE {
+
+/// Folds `term(i)` for i < count into `identity`, in four chains so that latencies overlap.
+template <class F, class T, class Term>
+HWY_INLINE Pack<T> fold_terms(int64_t count, Pack<T> identity, const Term& term) {
+  Pack<T> total = identity;
+  int64_t index = 0;
+  if (count >= 4) {
+    Pack<T> chains[]{identity, identity, identity, identity};
+    for (; index + 4 <= count; index += 4) {
+#pragma GCC unroll 4
+      for (int chain = 0; chain < 4; ++chain) {
+        chains[chain] = F::of(chains[chain], term(index + chain));
+      }
+    }
+    total = F::of(F::of(chains[0], chains[1]), F::of(chains[2], chains[3]));
+  }
+  for (; index < count; ++index) total = F::of(total, term(index));
+  return total;
+}
+
+/// Folds a contiguous row into one pack, whose lanes are still to be folded.
+template <class F, class T>
+HWY_INLINE Pack<T> fold_row(const T* row, int64_t length, Pack<T> identity) {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  if (length <= lanes) return Pack<T>::load(row, length).padded(length, identity);
+  const int64_t rest = length & (lanes - 1);
+  const Pack<T> whole = fold_terms<F>(
+      length / lanes, identity,
+      [=](int64_t index) RETAPE_INLINE_LAMBDA { return Pack<T>::load(row + index * lanes); });
+  if (rest == 0) return whole;
+  return F::of(whole, Pack<T>::load(row + length - rest, rest).padded(rest, identity));
+}
+
+/// Lane i of the result is the fold of the lanes of packs[i], for i < count <= lanes. A full set
+/// takes three instructions a pack, where each alone would take twelve. `packs` is overwritten.
+template <class F, class T>
+HWY_INLINE Pack<T> fold_lanes(Pack<T>* packs, int64_t count) {
+#pragma GCC unroll 4
+  for (int64_t unfolded = Pack<T>::lanes; unfolded > 1; unfolded /= 2) {
+    for (int64_t index = 0; index < count; index += 2) {
+      const Pack<T> first = packs[index];
+      const Pack<T> second = packs[std::min(index + 1, count - 1)];
+      packs[index / 2] = F::of(evens(first, second), odds(first, second));
+    }
+    count = (count + 1) / 2;
+  }
+  return packs[0];
+}
+
+}  // namespace retape::kernel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,151 @@
+#include "cpu/simd/random_loops.h"
+
+#include "cpu/simd/target.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/random_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cstring>
+
+#include "cpu/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace retape::kernel::cpu::HWY_NAMESPACE {
+namespace {
+
+using std::uint64_t;
+
+// Each lane holds a 32-bit word of its own block in its low half. The high half is ignored, so a
+// full product needs no shuffle and no mask.
+using Words = Pack<uint64_t>;
+
+HWY_INLINE Words full_product(Words word, std::uint32_t factor) {
+#if HWY_TARGET == HWY_SCALAR
+  return (word.first_lane() & 0xFFFFFFFF) * factor;
+#else
+  return hn::MulEven(bit_cast<std::uint32_t>(word).raw, Pack<std::uint32_t>(factor).raw);
+#endif
+}
+
+HWY_INLINE Words joined(Words low, Words high) { return (low & 0xFFFFFFFF) | shift_left<32>(high); }
+
+// Writes the blocks of `lanes` counters. See Salmon et al., "Parallel random numbers: as easy as
+// 1, 2, 3" (2011).
+HWY_INLINE void philox(uint64_t* blocks, uint64_t seed, Words counters) {
+  Words words[]{counters, shift_right<32>(counters), 0, 0};
+  uint64_t keys[]{seed, seed >> 32};
+#pragma GCC unroll 10
+  for (int round = 0; round < 10; ++round) {
+    const Words first = full_product(words[0], 0xD2511F53);
+    const Words second = full_product(words[2], 0xCD9E8D57);
+    words[0] = shift_right<32>(second) ^ words[1] ^ keys[0];
+    words[1] = second;
+    words[2] = shift_right<32>(first) ^ words[3] ^ keys[1];
+    words[3] = first;
+    keys[0] += 0x9E3779B9;
+    keys[1] += 0xBB67AE85;
+  }
+  hn::StoreInterleaved2(joined(words[0], words[1]).raw, joined(words[2], words[3]).raw,
+                        Words::Tag{}, blocks);
+}
+
+// Bits are drawn this many bytes at a time, and then shaped while they are in L1.
+constexpr int64_t batch_bytes = 2048;
+
+// `shape(elements, count)` rewrites random bits in place. It may round `count` up to two packs.
+template <class T, void (*shape)(T*, int64_t)>
+void draw(void* result, int64_t count, uint64_t seed, uint64_t counter) {
+  constexpr int64_t batch = batch_bytes / sizeof(T);
+  Words counters = Words(hn::Iota(Words::Tag{}, 0)) + counter;
+  for (int64_t begin = 0; begin < count; begin += batch) {
+    const int64_t length = std::min(batch, count - begin);
+    alignas(64) T elements[batch];
+    constexpr int64_t step = Words::lanes * philox_block_bytes / sizeof(T);
+    for (int64_t offset = 0; offset < length; offset += step) {
+      uint64_t blocks[2 * Words::lanes];
+      philox(blocks, seed, counters);
+      std::memcpy(elements + offset, blocks, sizeof blocks);
+      counters = counters + Words::lanes;
+    }
+    shape(elements, length);
+    std::memcpy(static_cast<T*>(result) + begin, elements, length * sizeof(T));
+  }
+}
+
+void keep_bits(uint64_t* /*elements*/, int64_t /*count*/) {}
+
+// The top bits, as many as T has digits, over a power of two.
+template <class T>
+void make_uniform(T* elements, int64_t count) {
+  using Bits = math::Bits<T>;
+  constexpr int digits = std::numeric_limits<T>::digits;
+  for (int64_t offset = 0; offset < count; offset += Pack<T>::lanes) {
+    // Under the exponent of 1/2, the lower digits make a number in [1/2, 1). The top digit says
+    // whether it stays there. This needs no conversion from 64-bit integers, which AVX2 lacks.
+    const Pack<Bits> bits =
+        shift_right<8 * sizeof(T) - digits>(bit_cast<Bits>(Pack<T>::load(elements + offset)));
+    const Pack<Bits> top = bits & (Bits{1} << (digits - 1));
+    const Pack<T> upper = bit_cast<T>(bits ^ top) | 0.5;
+    (upper - bit_cast<T>((shift_right<digits - 1>(top) - 1) & std::bit_cast<Bits>(T{0.5})))
+        .store(elements + offset);
+  }
+}
+
+// sin(2 pi turns) for |turns| <= 1/4, by Taylor's series.
+template <class T>
+HWY_INLINE Pack<T> sine_of_turns(Pack<T> turns) {
+  static constexpr auto series = [] {
+    std::array<T, sizeof(T) == 4 ? 7 : 11> coefficients{};
+    constexpr double turn = 2 * std::numbers::pi;
+    double term = turn;
+    for (int power = 1; T & coefficient : coefficients) {
+      coefficient = static_cast<T>(term);
+      term *= -turn * turn / ((power + 1) * (power + 2));
+      power += 2;
+    }
+    return coefficients;
+  }();
+  return turns * polynomial(turns * turns, series);
+}
+
+template <class T>
+void make_normal(T* elements, int64_t count) {
+  using P = Pack<T>;
+  make_uniform(elements, (count + 2 * P::lanes - 1) & (-2 * P::lanes));
+  for (int64_t offset = 0; offset < count; offset += 2 * P::lanes) {
+    const P first = P::load(elements + offset);
+    const P second = P::load(elements + offset + P::lanes);
+    const P radius = sqrt(-2 * log(1 - evens(first, second)));
+    const P turns = odds(first, second) - 0.5;
+    const P to_quarter = 0.25 - abs(turns);
+    const P cosine = sine_of_turns(to_quarter);
+    const P sine = sine_of_turns(copysign(0.25 - abs(to_quarter), turns));
+    hn::StoreInterleaved2((radius * cosine).raw, (radius * sine).raw, typename P::Tag{},
+                          elements + offset);
+  }
+}
+
+RandomLoop find_bits_loop() { return draw<uint64_t, keep_bits>; }
+
+RandomLoop find_uniform_loop(Dtype dtype) {
+  return dtype == float32 ? draw<float, make_uniform> : draw<double, make_uniform>;
+}
+
+RandomLoop find_normal_loop(Dtype dtype) {
+  return dtype == float32 ? draw<float, make_normal> : draw<double, make_normal>;
+}
+
+}  // namespace
+}  // namespace retape::kernel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace retape::kernel::cpu {
+
+RandomLoop random_bits_loop() { return RETAPE_FOR_TARGET(find_bits_loop)(); }
+RandomLoop uniform_loop(Dtype dtype) { return RETAPE_FOR_TARGET(find_uniform_loop)(dtype); }
+RandomLoop normal_loop(Dtype dtype) { return RETAPE_FOR_TARGET(find_normal_loop)(dtype); }
+
+}  // namespace retape::kernel::cpu
+#endif

@@ -1,0 +1,166 @@
+#include "cpu/simd/reduce_loops.h"
+
+#include "cpu/simd/target.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/reduce_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include <limits>
+
+#include "core/dtypes.h"
+#include "cpu/simd/fold-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace retape::kernel::cpu::HWY_NAMESPACE {
+namespace {
+
+// The most terms that one accumulator takes in turn.
+constexpr int64_t longest_chain = 32;
+
+template <class F, class T>
+constexpr T identity() {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (std::is_same_v<F, Add> || std::is_same_v<F, Mul>) {
+    return std::is_same_v<F, Add> ? 0 : 1;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::is_same_v<F, Minimum> ? Limits::infinity() : -Limits::infinity();
+  } else {
+    return std::is_same_v<F, Minimum> ? Limits::max() : Limits::min();
+  }
+}
+
+template <class F, std::floating_point T>
+HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n) {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  for (int64_t first = 0; first < count; first += lanes) {
+    const int64_t rows = std::min(lanes, count - first);
+    Pack<T> totals[lanes];
+    for (int64_t row = 0; row < rows; ++row) {
+      const T* elements = static_cast<const T*>(input.data) + (first + row) * input.row_stride;
+      totals[row] = fold_row<F, T>(elements, n, identity<F, T>());
+    }
+    fold_lanes<F>(totals, rows).store(static_cast<T*>(results) + first, rows);
+  }
+}
+
+template <class F, std::floating_point T>
+HWY_FLATTEN void fold_across(void* untyped_results, Block input, int64_t count, int64_t n) {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  const Pack<T> start = identity<F, T>();
+  const int64_t stride = input.column_stride;
+  auto* results = static_cast<T*>(untyped_results);
+  const auto* elements = static_cast<const T*>(input.data);
+
+  for (; count >= 4 * lanes; count -= 4 * lanes, results += 4 * lanes, elements += 4 * lanes) {
+    Pack<T> totals[]{start, start, start, start};
+    for (int64_t index = 0; index < n; ++index) {
+#pragma GCC unroll 4
+      for (int pack = 0; pack < 4; ++pack) {
+        totals[pack] = F::of(totals[pack], Pack<T>::load(elements + index * stride + pack * lanes));
+      }
+    }
+#pragma GCC unroll 4
+    for (int pack = 0; pack < 4; ++pack) totals[pack].store(results + pack * lanes);
+  }
+  for_each_pack<T>(count, [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
+    fold_terms<F>(n, start, [&](int64_t index) RETAPE_INLINE_LAMBDA {
+      return Pack<T>::load(elements + index * stride + offset, width);
+    }).store(results + offset, width);
+  });
+}
+
+template <class F, std::integral T>
+HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n) {
+  for (int64_t row = 0; row < count; ++row) {
+    const auto* elements = static_cast<const Stored<T>*>(input.data) + row * input.row_stride;
+    Stored<T> total = identity<F, T>();
+    for (int64_t index = 0; index < n; ++index) total = F::of(total, elements[index]);
+    static_cast<Stored<T>*>(results)[row] = total;
+  }
+}
+
+template <class F, std::integral T>
+HWY_FLATTEN void fold_across(void* results, Block input, int64_t count, int64_t n) {
+  auto* __restrict totals = static_cast<Stored<T>*>(results);
+  std::fill_n(totals, count, identity<F, T>());
+  for (int64_t index = 0; index < n; ++index) {
+    const auto* elements = static_cast<const Stored<T>*>(input.data) + index * input.column_stride;
+    for (int64_t row = 0; row < count; ++row) totals[row] = F::of(totals[row], elements[row]);
+  }
+}
+
+// A row that holds a NaN has NaN as its extreme, so a NaN is always the value that is sought.
+template <class T>
+HWY_INLINE bool matches(T element, T value) {
+  return (element == value) | (element != element);  // NOLINT(misc-redundant-expression)
+}
+
+template <class T>
+void find_first(int64_t* __restrict columns, const void* untyped_values, Block input, int64_t count,
+                int64_t n) {
+  const auto* values = static_cast<const T*>(untyped_values);
+  const auto* elements = static_cast<const T*>(input.data);
+  if (input.row_stride == 1 && count >= 8) {
+    std::fill_n(columns, count, 0);
+    for (int64_t index = n - 1; index >= 0; --index) {
+      const T* column = elements + index * input.column_stride;
+      for (int64_t row = 0; row < count; ++row) {
+        columns[row] = matches(column[row], values[row]) ? index : columns[row];
+      }
+    }
+    return;
+  }
+  for (int64_t row = 0; row < count; ++row) {
+    const T* line = elements + row * input.row_stride;
+    int64_t index = 0;
+    while (index < n - 1 && !matches(line[index * input.column_stride], values[row])) ++index;
+    columns[row] = index;
+  }
+}
+
+template <class F, class T>
+ReduceLoops loops_for() {
+  // Integers don't round, but a block that fits the cache still pays.
+  const int64_t lanes = std::is_floating_point_v<T> ? Pack<Stored<T>>::lanes : 64;
+  constexpr Formula formula = std::is_same_v<F, Add>       ? formula_of<kernel::Add>
+                              : std::is_same_v<F, Mul>     ? formula_of<kernel::Mul>
+                              : std::is_same_v<F, Maximum> ? formula_of<kernel::Maximum>
+                                                           : formula_of<kernel::Minimum>;
+  return {fold_along<F, T>,          fold_across<F, T>,
+          find_first<Stored<T>>,     map_loop(formula, dtype_of<T>, dtype_of<T>),
+          4 * lanes * longest_chain, 2 * longest_chain};
+}
+
+template <class F>
+ReduceLoops arithmetic_loops(Dtype dtype) {
+  if (dtype == int64) return loops_for<F, int64_t>();
+  return with_real_type(dtype, []<class T>(T) { return loops_for<F, T>(); });
+}
+
+template <class F>
+ReduceLoops extreme_loops(Dtype dtype) {
+  return with_type(dtype, []<class T>(T) { return loops_for<F, T>(); });
+}
+
+ReduceLoops find_reduce_loops(Reduce::Kind kind, Dtype dtype) {
+  using enum Reduce::Kind;
+  if (kind == sum) return arithmetic_loops<Add>(dtype);
+  if (kind == prod) return arithmetic_loops<Mul>(dtype);
+  return kind == max || kind == argmax ? extreme_loops<Maximum>(dtype)
+                                       : extreme_loops<Minimum>(dtype);
+}
+
+}  // namespace
+}  // namespace retape::kernel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace retape::kernel::cpu {
+
+ReduceLoops reduce_loops(Reduce::Kind kind, Dtype dtype) {
+  return RETAPE_FOR_TARGET(find_reduce_loops)(kind, dtype);
+}
+
+}  // namespace retape::kernel::cpu
+#endif
