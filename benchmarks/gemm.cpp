@@ -60,8 +60,8 @@ std::vector<Case> all_cases() {
   cases.push_back({"gpt", "NN", 64, 32, 64, false, 48});
   layers("lstm", 32, {128, 512});
   layers("cnn", 64, {3136, 128});
-  cases.push_back({"cnn", "NN", 64, 196, 288, false, 64});
-  cases.push_back({"resnet", "NN", 32, 1024, 288, false, 32});
+  cases.push_back({"cnn", "NN", 64, 196, 288});
+  cases.push_back({"resnet", "NN", 32, 1024, 288});
   layers("odd", 200, {50, 100, 100, 50});
   layers("single", 1, {17, 64, 64, 6});
   layers("single", 1, {784, 256});

@@ -86,15 +86,15 @@ struct Reading {
   Index leading;
 };
 
-constexpr bool fits(std::int64_t size) { return size <= std::numeric_limits<Index>::max(); }
+constexpr bool fits(int64_t size) { return size <= std::numeric_limits<Index>::max(); }
 
-std::optional<Index> row_major_leading(const Matrix& x, std::int64_t rows, std::int64_t columns) {
-  const std::int64_t leading = rows == 1 ? columns : x.row_stride;
+std::optional<Index> row_major_leading(const Matrix& x, int64_t rows, int64_t columns) {
+  const int64_t leading = rows == 1 ? columns : x.row_stride;
   if ((columns > 1 && x.column_stride != 1) || leading < columns || !fits(leading)) return {};
   return static_cast<Index>(leading);
 }
 
-std::optional<Reading> reading(const Matrix& x, std::int64_t rows, std::int64_t columns) {
+std::optional<Reading> reading(const Matrix& x, int64_t rows, int64_t columns) {
   if (const auto leading = row_major_leading(x, rows, columns)) {
     return Reading{cxxblas::NoTrans, *leading};
   }
@@ -142,8 +142,7 @@ Blas::Blas(const Product& product)
 
 void Blas::multiply(const Product& product) {
   product.c.itemsize == sizeof(float) ? call_gemm<float>(product) : call_gemm<double>(product);
-  if (product.bias.data) add_to_result(product, product.bias);
-  apply_epilogue(product);
+  finish(product);
 }
 
 }  // namespace retape::kernel::cpu::gemm

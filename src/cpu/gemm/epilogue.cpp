@@ -4,12 +4,12 @@ namespace retape::kernel::cpu::gemm {
 namespace {
 
 // c = loop(c, other), where both have column stride 1.
-void map_rows(MapLoop loop, const Matrix& c, const Matrix& other, std::int64_t m, std::int64_t n) {
+void map_rows(MapLoop loop, const Matrix& c, const Matrix& other, int64_t m, int64_t n) {
   if (c.row_stride == n && (!other.data || other.row_stride == n)) {
     n *= m;
     m = 1;
   }
-  for (std::int64_t row = 0; row < m; ++row) {
+  for (int64_t row = 0; row < m; ++row) {
     std::byte* const result = c.from(row, 0).data;
     const void* const operands[] = {result, other.from(row, 0).data};
     loop(result, operands, n);
@@ -18,8 +18,8 @@ void map_rows(MapLoop loop, const Matrix& c, const Matrix& other, std::int64_t m
 
 template <class T>
 void add_strided(const Product& product, const Matrix& addend) {
-  for (std::int64_t row = 0; row < product.m; ++row) {
-    for (std::int64_t column = 0; column < product.n; ++column) {
+  for (int64_t row = 0; row < product.m; ++row) {
+    for (int64_t column = 0; column < product.n; ++column) {
       product.c.elements<T>()[product.c.offset(row, column)] +=
           addend.elements<T>()[addend.offset(row, column)];
     }

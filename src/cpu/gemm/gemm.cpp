@@ -106,22 +106,9 @@ class GemmKernel final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
+    if (split_.tasks == 1 && batch_.size() == 1) return strategy_.multiply(batch_.at(0, pointers));
     if (split_.term_parts > 1) return run_split_sums(batch_.at(0, pointers));
-    parallel_for(split_.tasks, [&](int task) {
-      if (split_.parts() == 1) {
-        const Range items = share_of(batch_.size(), task, split_.tasks);
-        for (int64_t i = items.begin; i < items.end; ++i)
-          strategy_.multiply(batch_.at(i, pointers));
-        return;
-      }
-      const int parts = split_.parts();
-      const Range items = share_of(batch_.size() * parts, task, split_.tasks);
-      for (int64_t i = items.begin; i < items.end; ++i) {
-        const Product part =
-            split_.part(batch_.at(i / parts, pointers), static_cast<int>(i % parts));
-        if (part.m != 0 && part.n != 0) strategy_.multiply(part);
-      }
-    });
+    parallel_for(split_.tasks, [&](int task) { run_share(task, pointers); });
   }
 
   std::string strategy() const override {
@@ -131,6 +118,20 @@ class GemmKernel final : public Kernel {
   }
 
  private:
+  void run_share(int task, Pointers pointers) const {
+    const int parts = split_.parts();
+    const Range items = share_of(batch_.size() * parts, task, split_.tasks);
+    for (int64_t item = items.begin; item < items.end; ++item) {
+      if (parts == 1) {
+        strategy_.multiply(batch_.at(item, pointers));
+      } else {
+        const Product part =
+            split_.part(batch_.at(item / parts, pointers), static_cast<int>(item % parts));
+        if (part.m != 0 && part.n != 0) strategy_.multiply(part);
+      }
+    }
+  }
+
   // The first task writes c. The caller adds the others' sums in order, so that the bits repeat.
   void run_split_sums(const Product& product) const {
     std::byte* const memory = scratch().partial_sums;

@@ -3,7 +3,7 @@
 namespace retape::kernel::cpu::gemm {
 namespace {
 
-using std::int32_t, std::int64_t, std::int8_t, std::uint8_t;
+using std::int32_t, std::int8_t, std::uint8_t;
 
 // The innermost loop follows b's unit stride, if it has one, so that the compiler vectorises it.
 template <class C, class A, class B>

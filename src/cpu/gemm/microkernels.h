@@ -13,29 +13,37 @@ struct TileShape {
   int vectors;
 };
 
-/// Vectors run along n. A panel is a product whose columns fit in one tile.
+/// Vectors run along n. A panel is a range of columns that fits in one tile.
 struct Tiles {
-  std::int64_t lanes;
-  std::int64_t usual_vectors;  ///< In the fastest tile.
-  std::int64_t most_vectors;
+  int64_t lanes;
+  int64_t usual_vectors;  ///< In the fastest tile.
+  int64_t most_vectors;
 
-  /// Takes a panel in which b and c have column stride 1, and the bias 1 or 0.
-  void (*multiply)(const Product& panel);
-  TileShape (*shape)(std::int64_t columns);
+  /// Reads the panel's columns of b from `b_panel`. That and c have column stride 1, and the bias
+  /// 1 or 0.
+  void (*multiply)(const Product& product, Range panel, const Matrix& b_panel);
+  TileShape (*shape)(int64_t width);
 
   /// The width of the next panel. None is left with one vector, which would load as often as it
   /// multiplies.
-  std::int64_t next_width(std::int64_t columns_left) const {
+  int64_t next_width(int64_t columns_left) const {
     if (columns_left <= most_vectors * lanes) return columns_left;
-    const std::int64_t usual = usual_vectors * lanes;
+    const int64_t usual = usual_vectors * lanes;
     return columns_left - usual <= lanes ? usual - lanes : usual;
+  }
+
+  /// Calls `visit(panel)` for the panels that cover [0, columns).
+  void for_panels(int64_t columns, const auto& visit) const {
+    for (Range panel{0, 0}; panel.end < columns;) {
+      panel = {panel.end, panel.end + next_width(columns - panel.end)};
+      visit(panel);
+    }
   }
 };
 
 const Tiles& tiles_for(Dtype dtype);
 
-inline constexpr std::int64_t dots_rows = 48;
-inline constexpr std::int64_t dots_columns = 16;
+inline constexpr int64_t dots_rows = 192;
 
 /// Vectors run along k, where a and b have stride 1. The product has at most `dots_rows` rows.
 using DotsLoop = void (*)(const Product& product);

@@ -3,146 +3,95 @@
 #include <cstdlib>
 
 #include "core/fail.h"
-#include "core/layout.h"
 #include "cpu/gemm/epilogue.h"
 #include "cpu/gemm/scratch.h"
 
 namespace retape::kernel::cpu::gemm {
 namespace {
 
-// Blocks begin at multiples of this, which keeps the vectors of aligned operands aligned.
-constexpr std::int64_t grain = 16;
+// A whole number of tiles of any height, and of usual panels.
+constexpr int64_t row_grain = 24;
+constexpr int64_t column_grain = 64;
 
-// Tiles step from term to term by `stride`. Within this span the steps hit the cache and the TLB.
-bool is_compact(const Matrix& matrix, std::int64_t stride, std::int64_t terms) {
-  return std::abs(stride) * std::min(terms, block_terms) * matrix.itemsize <= 128 << 10;
+// Tiles step from term to term by `stride`. Within this span the steps hit L2 and the TLB.
+bool is_compact(const Product& block, int64_t stride) {
+  return std::abs(stride) * block.k * block.c.itemsize <= 256 << 10;
 }
 
 // A copy pays only if several tiles read it.
-bool packs_a(const Product& product) {
-  return product.n > 64 && !is_compact(product.a, product.a.column_stride, product.k);
+bool should_pack_a(const Product& block) {
+  return block.n > column_grain && !is_compact(block, block.a.column_stride);
 }
 
-bool packs_b(const Product& product) {
-  if (product.b.column_stride != 1) return product.k != 0;
-  return product.m > 16 && !is_compact(product.b, product.b.row_stride, product.k);
-}
-
-// The estimates below count cycles, of a core that does one vector multiply-add in each.
-constexpr double nanoseconds_per_cycle = 0.3;
-
-double count(std::int64_t rows, std::int64_t columns) {
-  return static_cast<double>(rows) * static_cast<double>(columns);
-}
-
-double transpose_cycles(std::int64_t rows, std::int64_t columns) {
-  return 40 + 0.4 * count(round_up(rows, 4), round_up(columns, 4));
-}
-
-double tiles_cycles(const Product& product, std::int64_t lanes) {
-  // With fewer than four sums, each multiply-add waits for the one before.
-  const double sums = std::max(count(product.m, ceil_div(product.n, lanes)), 4.0);
-  double cycles = sums * static_cast<double>(product.k + 2);
-  if (product.b.column_stride != 1) cycles += transpose_cycles(product.k, product.n);
-  if (product.c.column_stride != 1) {
-    cycles += (product.beta == 0 ? 1.5 : 3) * transpose_cycles(product.m, product.n);
-  }
-  return cycles;
-}
-
-double dots_cycles(const Product& product, std::int64_t lanes) {
-  const double each = 1.25 * static_cast<double>(ceil_div(product.k, lanes)) + 4;
-  double cycles = count(round_up(product.m, 4), product.n) * each;
-  if (product.a.column_stride != 1) cycles += transpose_cycles(product.m, product.k);
-  if (product.b.row_stride != 1) cycles += transpose_cycles(product.n, product.k);
-  return cycles;
-}
-
-// Calls `visit(column, width)` for each panel of n columns.
-template <class Visit>
-void for_panels(const Tiles& tiles, std::int64_t n, const Visit& visit) {
-  for (std::int64_t column = 0, width = 0; column < n; column += width) {
-    width = tiles.next_width(n - column);
-    visit(Range{column, column + width});
-  }
+bool should_pack_b(const Product& block) {
+  if (block.b.column_stride != 1) return block.k != 0;
+  return block.m > row_grain && !is_compact(block, block.b.row_stride);
 }
 
 }  // namespace
 
 Native::Native(Dtype dtype, const Product& product)
-    : tiles_(&tiles_for(dtype)), dots_(dots_loop(dtype)), copy_(copy_loop(dtype)) {
-  fit(product);
-}
-
-void Native::fit(const Product& product) {
-  const Product transposed = product.transposed();
-  const bool is_wide = product.n > product.m;
-  const double along_n = tiles_cycles(product, tiles_->lanes);
-  const double along_m = tiles_cycles(transposed, tiles_->lanes);
-  const double along_k = dots_cycles(is_wide ? transposed : product, tiles_->lanes);
-  uses_dots_ = product.k != 0 && along_k < std::min(along_n, along_m) &&
-               std::min(product.m, product.n) <= dots_columns;
-  transposes_ = uses_dots_ ? is_wide : along_m < along_n;
-  cost_ = nanoseconds_per_cycle * (uses_dots_ ? along_k : std::min(along_n, along_m));
-}
+    : tiles_(&tiles_for(dtype)),
+      dots_(dots_loop(dtype)),
+      copy_(copy_loop(dtype)),
+      method_(Method::cheapest(product, tiles_->lanes)) {}
 
 void Native::multiply(const Product& product) const {
+  const int64_t bias_stride =
+      method_.transposes ? product.bias.row_stride : product.bias.column_stride;
+  if (!method_.uses_dots && bias_stride != 0 && bias_stride != 1) {
+    // A tile can't load this bias as vectors.
+    multiply(product.unfinished());
+    return finish(product);
+  }
   const auto run = [&](const Product& oriented) {
-    if (uses_dots_) return by_dots(oriented);
-    if (oriented.c.column_stride == 1) return by_tiles(oriented);
-    by_tiles_through_scratch(oriented);
+    if (method_.uses_dots) return by_dots(oriented);
+    oriented.c.column_stride == 1 ? by_tiles(oriented) : by_tiles_through_scratch(oriented);
   };
-  transposes_ ? run(product.transposed()) : run(product);
+  method_.transposes ? run(product.transposed()) : run(product);
 }
 
 std::string Native::name(const Product& product) const {
-  if (uses_dots_) return "native dots";
-  const TileShape shape = tiles_->shape(tiles_->next_width(transposes_ ? product.m : product.n));
-  return message("native ", shape.rows, "x", shape.vectors, transposes_ ? " transposed" : "");
-}
-
-// A row-major copy of `from`, whose rows begin on cache lines.
-Matrix Native::repacked(const Matrix& from, std::int64_t rows, std::int64_t columns,
-                        std::byte* to) const {
-  const Matrix copy{to, round_up(columns, grain), 1, from.itemsize};
-  copy_(copy, from, rows, columns);
-  return copy;
+  if (method_.uses_dots) return "native dots";
+  const Product oriented = method_.transposes ? product.transposed() : product;
+  const int64_t columns = oriented.n - tail_columns(oriented, tiles_->lanes);
+  const TileShape shape = tiles_->shape(tiles_->next_width(columns));
+  return message("native ", shape.rows, "x", shape.vectors,
+                 method_.transposes ? " transposed" : "");
 }
 
 void Native::by_dots(const Product& product) const {
   const bool packs_a = product.a.column_stride != 1;
-  const bool packs_b = product.b.row_stride != 1;
-  // Each lane sums only its share of a block's terms.
-  for_blocks(product.k, packs_a ? block_terms : 8 * block_terms, grain, [&](Range terms) {
-    Product block = product.terms(terms);
-    if (packs_b) {
-      block.b = repacked(block.b.transposed(), block.n, block.k, scratch().packed_b).transposed();
-    }
-    for_blocks(block.m, dots_rows, grain, [&](Range rows) {
-      Product strip = block.rows(rows);
-      if (packs_a) strip.a = repacked(strip.a, strip.m, strip.k, scratch().packed_a);
-      dots_(strip);
+  const auto multiply_strips = [&](const Product& block) {
+    for_row_blocks(block, {packs_a ? strip_rows : dots_rows, grain}, [&](const Product& strip) {
+      packs_a ? dots_(with_row_major_a(strip)) : dots_(strip);
     });
+  };
+  for_term_blocks(product, {packs_a ? block_terms : dots_terms, grain}, [&](const Product& block) {
+    if (block.b.row_stride == 1) {
+      multiply_strips(block);
+    } else {
+      multiply_strips(with_column_major_b(block, scratch().packed_b));
+    }
     apply_epilogue(block);
   });
 }
 
 void Native::by_tiles(const Product& product) const {
-  for_blocks(product.n, block_row_bytes / product.c.itemsize, 4 * grain, [&](Range columns) {
-    const Product slab = product.columns(columns);
-    for_blocks(slab.k, block_terms, grain, [&](Range terms) { multiply_block(slab.terms(terms)); });
+  const int64_t columns = block_row_bytes / product.c.itemsize;
+  for_column_blocks(product, {columns, column_grain}, [&](const Product& slab) {
+    for_term_blocks(slab, {block_terms, grain},
+                    [&](const Product& block) { by_tiles_in_cache(block); });
   });
 }
 
 // Tiles store whole vectors along n, so a column-major c is transposed on its way.
 void Native::by_tiles_through_scratch(const Product& product) const {
-  const std::int64_t size = product.c.itemsize;
-  for_blocks(product.n, 8 * grain, 4 * grain, [&](Range columns) {
-    const Product slab = product.columns(columns);
+  const int64_t size = product.c.itemsize;
+  for_column_blocks(product, {2 * column_grain, column_grain}, [&](const Product& slab) {
     const Matrix staged{scratch().transposed_c, round_up(slab.n, grain), 1, size};
-    const std::int64_t room = std::ssize(scratch().transposed_c) / (staged.row_stride * size);
-    for_blocks(slab.m, room / grain * grain, grain, [&](Range rows) {
-      const Product block = slab.rows(rows);
+    const int64_t room = std::ssize(scratch().transposed_c) / (staged.row_stride * size);
+    for_row_blocks(slab, {room / grain * grain, grain}, [&](const Product& block) {
       Product sums = block;
       sums.c = staged;
       sums.epilogue = nullptr;
@@ -154,29 +103,60 @@ void Native::by_tiles_through_scratch(const Product& product) const {
   });
 }
 
-// Takes a product whose b fits in the scratch memory.
-void Native::multiply_block(const Product& block) const {
-  const bool repacks_a = packs_a(block);
-  std::byte* const packed_b = packs_b(block) ? scratch().packed_b : nullptr;
-  const bool tiles_add_bias = block.bias.column_stride == 0 || block.bias.column_stride == 1;
-  for (std::int64_t row = 0; row < block.m; row += block_rows) {
-    Product strip = block.rows({row, std::min(block.m, row + block_rows)});
-    if (repacks_a) strip.a = repacked(strip.a, strip.m, strip.k, scratch().packed_a);
-    for_panels(*tiles_, block.n, [&](Range columns) {
-      Product panel = strip.columns(columns);
-      if (packed_b) {
-        const std::int64_t size = block.b.itemsize;
-        const Matrix packed{packed_b + columns.begin * block.k * size,
-                            round_up(panel.n, tiles_->lanes), 1, size};
-        if (row == 0) copy_(packed, panel.b, panel.k, panel.n);
-        panel.b = packed;
-      }
-      if (!tiles_add_bias) panel.bias = {};
-      tiles_->multiply(panel);
+void Native::by_tiles_in_cache(const Product& block) const {
+  const Range tail{block.n - tail_columns(block, tiles_->lanes), block.n};
+  Matrix b_tail;
+  if (tail.size() != 0) b_tail = with_column_major_b(block.columns(tail), scratch().packed_tail).b;
+
+  // Packed, each panel of b is one run of memory.
+  std::byte* const packed_b = should_pack_b(block) ? scratch().packed_b : nullptr;
+  const auto b_panel = [&](Range panel) -> Matrix {
+    if (!packed_b) return block.b.from(0, panel.begin);
+    const int64_t size = block.b.itemsize;
+    return {packed_b + panel.begin * block.k * size, round_up(panel.size(), tiles_->lanes), 1,
+            size};
+  };
+  if (packed_b) {
+    tiles_->for_panels(tail.begin, [&](Range panel) {
+      copy_(b_panel(panel), block.b.from(0, panel.begin), block.k, panel.size());
     });
-    if (!tiles_add_bias) add_to_result(strip, strip.bias);
-    apply_epilogue(strip);
   }
+
+  const auto multiply_strip = [&](const Product& strip) {
+    tiles_->for_panels(tail.begin,
+                       [&](Range panel) { tiles_->multiply(strip, panel, b_panel(panel)); });
+    if (tail.size() == 0) return;
+    Product rest = strip.columns(tail);
+    rest.b = b_tail;
+    dots_(rest);
+  };
+  const bool packs_a = should_pack_a(block);
+  // A narrow strip can be taller and still be in cache for its epilogue.
+  const int64_t height = block.n <= column_grain ? dots_rows : strip_rows;
+  for_row_blocks(block, {height, row_grain}, [&](const Product& strip) {
+    packs_a ? multiply_strip(with_row_major_a(strip)) : multiply_strip(strip);
+    apply_epilogue(strip);
+  });
+}
+
+// A row-major copy. Its rows are an odd number of grains apart, to spread them over the cache's
+// sets.
+Matrix Native::packed(const Matrix& from, int64_t rows, int64_t columns, std::byte* to) const {
+  const Matrix copy{to, (ceil_div(columns, grain) | 1) * grain, 1, from.itemsize};
+  copy_(copy, from, rows, columns);
+  return copy;
+}
+
+Product Native::with_row_major_a(Product product) const {
+  product.a = packed(product.a, product.m, product.k, scratch().packed_a);
+  return product;
+}
+
+Product Native::with_column_major_b(Product product, std::byte* to) const {
+  if (product.b.row_stride != 1) {
+    product.b = packed(product.b.transposed(), product.n, product.k, to).transposed();
+  }
+  return product;
 }
 
 }  // namespace retape::kernel::cpu::gemm

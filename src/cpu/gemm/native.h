@@ -3,38 +3,39 @@
 
 #include <string>
 
+#include "cpu/gemm/method.h"
 #include "cpu/gemm/microkernels.h"
 
 namespace retape::kernel::cpu::gemm {
 
-/// Multiplies on the calling thread. Vectors can run along n, m or k, and it takes the axis that is
-/// cheapest for a product's sizes and strides.
+/// Multiplies on the calling thread.
 class Native {
  public:
   Native(Dtype dtype, const Product& product);
 
-  /// Chooses again, for the part of the product that each thread will get.
-  void fit(const Product& product);
+  /// Chooses the method again, for the part of the product that each thread will get.
+  void fit(const Product& part) { method_ = Method::cheapest(part, tiles_->lanes); }
 
   void multiply(const Product& product) const;
 
   /// Nanoseconds.
-  double cost() const { return cost_; }
+  double cost() const { return method_.cost; }
   std::string name(const Product& product) const;
 
  private:
   void by_dots(const Product& product) const;
   void by_tiles(const Product& product) const;
   void by_tiles_through_scratch(const Product& product) const;
-  void multiply_block(const Product& block) const;
-  Matrix repacked(const Matrix& from, std::int64_t rows, std::int64_t columns, std::byte* to) const;
+  void by_tiles_in_cache(const Product& block) const;
+
+  Matrix packed(const Matrix& from, int64_t rows, int64_t columns, std::byte* to) const;
+  Product with_row_major_a(Product product) const;
+  Product with_column_major_b(Product product, std::byte* to) const;
 
   const Tiles* tiles_;
   DotsLoop dots_;
   CopyLoop copy_;
-  bool uses_dots_ = false;
-  bool transposes_ = false;
-  double cost_ = 0;
+  Method method_;
 };
 
 }  // namespace retape::kernel::cpu::gemm

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/layout.h"
 #include "cpu/simd/loops.h"
 #include "cpu/threads.h"
 
@@ -12,19 +13,19 @@ namespace retape::kernel::cpu::gemm {
 /// The strides count elements. An absent matrix has no data and zero strides.
 struct Matrix {
   std::byte* data = nullptr;
-  std::int64_t row_stride = 0;
-  std::int64_t column_stride = 0;
-  std::int64_t itemsize = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+  int64_t itemsize = 0;
 
   template <class T>
   T* elements() const {
     return reinterpret_cast<T*>(data);
   }
-  std::int64_t offset(std::int64_t row, std::int64_t column) const {
+  int64_t offset(int64_t row, int64_t column) const {
     return row * row_stride + column * column_stride;
   }
   /// The matrix that starts at that element.
-  Matrix from(std::int64_t row, std::int64_t column) const {
+  Matrix from(int64_t row, int64_t column) const {
     return {data + offset(row, column) * itemsize, row_stride, column_stride, itemsize};
   }
   Matrix transposed() const { return {data, column_stride, row_stride, itemsize}; }
@@ -34,9 +35,9 @@ struct Matrix {
 /// c = epilogue(alpha a b + beta c + bias, second), where a is (m, k) and b is (k, n).
 /// An axis of size 1 has stride 1, so that a vector counts as row-major and as column-major.
 struct Product {
-  std::int64_t m = 0;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
   Matrix c, a, b, bias, second;
   double alpha = 1;
   double beta = 0;
@@ -59,6 +60,14 @@ struct Product {
             alpha,
             beta,
             epilogue};
+  }
+
+  /// Without the bias and the epilogue.
+  Product unfinished() const {
+    Product sums = *this;
+    sums.bias = {};
+    sums.epilogue = nullptr;
+    return sums;
   }
 
   Product rows(Range range) const {
@@ -92,27 +101,41 @@ struct Product {
   }
 
  private:
-  void move_result(std::int64_t row, std::int64_t column) {
+  void move_result(int64_t row, int64_t column) {
     c = c.from(row, column);
     bias = bias.from(row, column);
     second = second.from(row, column);
   }
 };
 
-/// Calls `visit(range)` on blocks of about equal size that cover [0, count), at least once. Blocks
-/// begin at multiples of `grain`, which divides `largest`.
-template <class Visit>
-void for_blocks(std::int64_t count, std::int64_t largest, std::int64_t grain, const Visit& visit) {
-  std::int64_t size = count;
-  if (count > largest) {
-    const std::int64_t blocks = (count - 1) / largest + 1;
-    size = ((count - 1) / (blocks * grain) + 1) * grain;
+/// Blocks have at most `largest` along an axis, and begin at multiples of `grain`, which divides
+/// it.
+struct Blocking {
+  int64_t largest;
+  int64_t grain;
+};
+
+/// Calls `visit(block)` on blocks of about equal size, which `part_of` cuts from an axis of
+/// `count`.
+template <auto part_of, class Visit>
+void for_blocks(const Product& product, int64_t count, Blocking blocking, const Visit& visit) {
+  // Copying a product takes as long as multiplying a tiny one.
+  if (count <= blocking.largest) return visit(product);
+  const int64_t blocks = ceil_div(count, blocking.largest);
+  const int64_t size = round_up(ceil_div(count, blocks), blocking.grain);
+  for (int64_t begin = 0; begin < count; begin += size) {
+    visit((product.*part_of)({begin, std::min(count, begin + size)}));
   }
-  std::int64_t begin = 0;
-  do {
-    visit(Range{begin, std::min(count, begin + size)});
-    begin += size;
-  } while (begin < count);
+}
+
+void for_row_blocks(const Product& product, Blocking blocking, const auto& visit) {
+  for_blocks<&Product::rows>(product, product.m, blocking, visit);
+}
+void for_column_blocks(const Product& product, Blocking blocking, const auto& visit) {
+  for_blocks<&Product::columns>(product, product.n, blocking, visit);
+}
+void for_term_blocks(const Product& product, Blocking blocking, const auto& visit) {
+  for_blocks<&Product::terms>(product, product.k, blocking, visit);
 }
 
 }  // namespace retape::kernel::cpu::gemm

@@ -1,26 +1,37 @@
-// The memory that a thread keeps for its products.
+// The memory that a thread keeps for its products, and the sizes of the blocks that go through it.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
+
+#include "cpu/gemm/product.h"
 
 namespace retape::kernel::cpu::gemm {
 
-/// The block of b stays in L2 while blocks of a pass by it. Their rows are whole tiles of any
-/// shape.
-inline constexpr std::int64_t block_rows = 48;
-inline constexpr std::int64_t block_terms = 256;
-inline constexpr std::int64_t block_row_bytes = 2048;
+inline constexpr int64_t cache_line = 64;
 
-inline constexpr std::int64_t cache_line = 64;
+/// Blocks begin at multiples of this, which keeps the vectors of aligned operands aligned.
+inline constexpr int64_t grain = 16;
+
+/// A block of b stays in L2 while strips of a pass by it.
+inline constexpr int64_t block_terms = 256;
+inline constexpr int64_t block_row_bytes = 2048;
+inline constexpr int64_t strip_rows = 48;
+
+/// The block of b for dot products. It is longer, since each block ends in a sum across lanes.
+inline constexpr int64_t dots_terms = 2048;
+inline constexpr int64_t dots_columns = 16;
 
 struct alignas(cache_line) Scratch {
-  std::byte packed_a[block_rows * (block_terms * sizeof(double) + cache_line)];
+  // Packed rows are padded by up to a grain.
+  std::byte packed_a[strip_rows * (block_terms + grain) * sizeof(double)];
+  std::byte packed_tail[dots_columns * (block_terms + grain) * sizeof(double)];
   std::byte packed_b[block_terms * block_row_bytes];
   std::byte transposed_c[128 << 10];
   /// What the other threads add to c when the sums are split.
   std::byte partial_sums[512 << 10];
+
+  static_assert(sizeof packed_b >= dots_columns * (dots_terms + grain) * sizeof(double));
 };
 
 /// Allocated at a thread's first call. Pages that its products never reach take no memory.

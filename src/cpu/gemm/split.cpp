@@ -2,24 +2,25 @@
 
 #include <numeric>
 
-#include "core/layout.h"
 #include "cpu/gemm/scratch.h"
 
 namespace retape::kernel::cpu::gemm {
 namespace {
 
-constexpr std::int64_t row_grain = 4;
-constexpr std::int64_t vector_grain = 16;
+constexpr int64_t row_grain = 4;
 
-std::int64_t result_bytes(const Product& product) {
+int64_t result_bytes(const Product& product) {
   return round_up(product.m * product.n * product.c.itemsize, cache_line);
 }
 
-// In a weight's gradient the terms are the rows of the batch, and each thread has its own in cache.
-// Only the small partial sums then cross between the cores.
 bool should_split_sums(const Product& product, int parts) {
-  return product.k >= parts * std::max({product.m, product.n, vector_grain}) &&
-         (parts - 1) * result_bytes(product) <= std::int64_t{sizeof(Scratch::partial_sums)};
+  const int64_t longer_side = std::max({product.m, product.n, grain});
+  // In a weight's gradient the terms are the rows of the batch, and each thread has its own in
+  // cache. Only the small partial sums then cross between the cores.
+  const bool terms_are_rows = product.a.row_stride == 1 && product.b.column_stride == 1;
+  const bool is_result_too_small = longer_side < parts * grain;
+  return (terms_are_rows || is_result_too_small) && product.k >= parts * longer_side &&
+         (parts - 1) * result_bytes(product) <= int64_t{sizeof(Scratch::partial_sums)};
 }
 
 // A thread reads its rows of a and its columns of b. Rows weigh more, since with a share of the
@@ -37,7 +38,7 @@ int best_row_parts(const Product& product, int parts) {
 
 }  // namespace
 
-Split Split::of(const Product& product, std::int64_t batch, int tasks, bool may_split_sums) {
+Split Split::of(const Product& product, int64_t batch, int tasks, bool may_split_sums) {
   // The parts of all products divide evenly among the tasks, unless there are so many that one more
   // or less doesn't matter.
   const int parts = batch / 8 >= tasks ? 1 : tasks / static_cast<int>(std::gcd(batch, tasks));
@@ -57,9 +58,9 @@ Product Split::largest_part(Product form) const {
 }
 
 Product Split::part(const Product& product, int index) const {
-  if (term_parts > 1) return product.terms(share_of(product.k, index, term_parts, vector_grain));
+  if (term_parts > 1) return product.terms(share_of(product.k, index, term_parts, grain));
   return product.rows(share_of(product.m, index / column_parts, row_parts, row_grain))
-      .columns(share_of(product.n, index % column_parts, column_parts, vector_grain));
+      .columns(share_of(product.n, index % column_parts, column_parts, grain));
 }
 
 Matrix partial_sums(const Product& product, int index, std::byte* memory) {

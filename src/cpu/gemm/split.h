@@ -12,7 +12,7 @@ struct Split {
   int column_parts = 1;
   int term_parts = 1;
 
-  static Split of(const Product& product, std::int64_t batch, int tasks, bool may_split_sums);
+  static Split of(const Product& product, int64_t batch, int tasks, bool may_split_sums);
 
   int parts() const { return row_parts * column_parts * term_parts; }
 

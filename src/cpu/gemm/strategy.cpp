@@ -53,7 +53,7 @@ namespace kernel::cpu::gemm {
 bool auto_prefers_blas() { return simd_target() == SimdTarget::baseline; }
 
 bool blas_takes(Dtype dtype, const Product& product) {
-  constexpr std::int64_t least_large_size = 32;
+  constexpr int64_t least_large_size = 32;
   const Choice current = choice();
   if (current == Choice::native || product.multiply_adds() == 0) return false;
   if (current == Choice::automatic) {

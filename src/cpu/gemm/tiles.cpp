@@ -30,16 +30,47 @@ constexpr int rows_for(int vectors) {
   return vectors > 2 ? 4 : 6;
 }
 
+// The sums of rows x vectors, in registers.
 template <class T, int lanes, int rows, int vectors>
 class Tile {
  public:
-  HWY_INLINE Tile(const Product& panel, int64_t first_row) : last_column_(panel.n - lanes) {
-    multiply(panel.a.elements<T>() + first_row * panel.a.row_stride, panel);
-    T* const c = panel.c.elements<T>() + first_row * panel.c.row_stride;
-    if (panel.alpha != 1) scale(static_cast<T>(panel.alpha));
-    if (panel.beta != 0) add(static_cast<T>(panel.beta), c, panel.c.row_stride);
-    if (panel.bias.data) add_bias(panel.bias, first_row);
-    store(c, panel.c.row_stride);
+  HWY_INLINE explicit Tile(int64_t width) : last_column_(width - lanes) {
+    for_each([](Vector& sum, int, int64_t) RETAPE_INLINE_LAMBDA { sum = hn::Zero(Tag()); });
+  }
+
+  HWY_INLINE void add_outer_product(const T* a_column, int64_t row_stride, const T* b_row) {
+    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
+      sum = hn::MulAdd(hn::Set(Tag(), a_column[row * row_stride]), hn::LoadU(Tag(), b_row + column),
+                       sum);
+    });
+  }
+
+  HWY_INLINE void add(T factor, const T* from, int64_t row_stride) {
+    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
+      const Vector addend = hn::LoadU(Tag(), from + row * row_stride + column);
+      sum = hn::MulAdd(hn::Set(Tag(), factor), addend, sum);
+    });
+  }
+
+  HWY_INLINE void add_to_each_column(const T* from, int64_t row_stride) {
+    for_each([&](Vector& sum, int row, int64_t) RETAPE_INLINE_LAMBDA {
+      sum = hn::Add(sum, hn::Set(Tag(), from[row * row_stride]));
+    });
+  }
+
+  HWY_INLINE void scale(T factor) {
+    for_each([&](Vector& sum, int, int64_t)
+                 RETAPE_INLINE_LAMBDA { sum = hn::Mul(sum, hn::Set(Tag(), factor)); });
+  }
+
+  HWY_INLINE void prefetch(const T* to, int64_t row_stride) {
+    for_each([&](Vector& /*sum*/, int row, int64_t column)
+                 RETAPE_INLINE_LAMBDA { __builtin_prefetch(to + row * row_stride + column, 1); });
+  }
+
+  HWY_INLINE void store(T* to, int64_t row_stride) {
+    for_each([&](Vector& sum, int row, int64_t column)
+                 RETAPE_INLINE_LAMBDA { hn::StoreU(sum, Tag(), to + row * row_stride + column); });
   }
 
  private:
@@ -50,93 +81,89 @@ class Tile {
   template <class Visit>
   HWY_INLINE void for_each(const Visit& visit) {
 #pragma GCC unroll 32
-    for (int i = 0; i < rows * vectors; ++i) visit(sums_[i], i / vectors, column_of(i % vectors));
-  }
-
-  HWY_INLINE int64_t column_of(int vector) const {
-    return vector == vectors - 1 ? last_column_ : int64_t{vector} * lanes;
-  }
-
-  HWY_INLINE void multiply(const T* a, const Product& panel) {
-    for_each([](Vector& sum, int, int64_t) RETAPE_INLINE_LAMBDA { sum = hn::Zero(Tag()); });
-    const T* const b = panel.b.elements<T>();
-    for (int64_t term = 0; term < panel.k; ++term) {
-      for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
-        sum = hn::MulAdd(hn::Set(Tag(), a[panel.a.offset(row, term)]),
-                         hn::LoadU(Tag(), b + term * panel.b.row_stride + column), sum);
-      });
+    for (int i = 0; i < rows * vectors; ++i) {
+      const int64_t vector = i % vectors;
+      visit(sums_[i], i / vectors, vector == vectors - 1 ? last_column_ : vector * lanes);
     }
-  }
-
-  HWY_INLINE void scale(T factor) {
-    for_each([&](Vector& sum, int, int64_t)
-                 RETAPE_INLINE_LAMBDA { sum = hn::Mul(sum, hn::Set(Tag(), factor)); });
-  }
-
-  HWY_INLINE void add(T factor, const T* from, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
-      const Vector addend = hn::LoadU(Tag(), from + row * row_stride + column);
-      sum = hn::MulAdd(hn::Set(Tag(), factor), addend, sum);
-    });
-  }
-
-  HWY_INLINE void add_bias(const Matrix& bias, int64_t first_row) {
-    const T* const from = bias.elements<T>() + first_row * bias.row_stride;
-    if (bias.column_stride == 1) return add(1, from, bias.row_stride);
-    for_each([&](Vector& sum, int row, int64_t) RETAPE_INLINE_LAMBDA {
-      sum = hn::Add(sum, hn::Set(Tag(), from[row * bias.row_stride]));
-    });
-  }
-
-  HWY_INLINE void store(T* to, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { hn::StoreU(sum, Tag(), to + row * row_stride + column); });
   }
 
   int64_t last_column_;
   Vector sums_[rows * vectors];
 };
 
-// Covers the panel from `row` on with tiles, and what is left with lower ones.
+template <class T, int lanes, int rows, int vectors>
+HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix& b_panel,
+                              int64_t row) {
+  const auto corner = [&](const Matrix& x) { return x.elements<T>() + row * x.row_stride; };
+  const T* const a = corner(product.a);
+  const T* const b = b_panel.elements<T>();
+  T* const c = corner(product.c) + panel.begin;
+
+  Tile<T, lanes, rows, vectors> tile(panel.size());
+  // A long sum hides the wait for c, which in a large product has left the cache.
+  if (product.k >= 64) tile.prefetch(c, product.c.row_stride);
+#pragma GCC unroll 2
+  for (int64_t term = 0; term < product.k; ++term) {
+    tile.add_outer_product(a + term * product.a.column_stride, product.a.row_stride,
+                           b + term * b_panel.row_stride);
+  }
+  if (product.alpha != 1) tile.scale(static_cast<T>(product.alpha));
+  if (product.beta != 0) tile.add(static_cast<T>(product.beta), c, product.c.row_stride);
+  if (const Matrix& bias = product.bias; bias.data) {
+    if (bias.column_stride == 0) {
+      tile.add_to_each_column(corner(bias), bias.row_stride);
+    } else {
+      tile.add(1, corner(bias) + panel.begin, bias.row_stride);
+    }
+  }
+  tile.store(c, product.c.row_stride);
+}
+
+// Covers a panel from `row` on with tiles, and what is left with lower ones.
 template <class T, int lanes, int vectors, int rows = rows_for(vectors)>
-HWY_NOINLINE void cover(const Product& panel, int64_t row = 0) {
-  for (; row + rows <= panel.m; row += rows) Tile<T, lanes, rows, vectors>(panel, row);
+HWY_NOINLINE void cover(const Product& product, Range panel, const Matrix& b_panel,
+                        int64_t row = 0) {
+  for (; row + rows <= product.m; row += rows)
+    multiply_tile<T, lanes, rows, vectors>(product, panel, b_panel, row);
   if constexpr (rows > 1) {
-    if (row < panel.m) cover<T, lanes, vectors, std::bit_floor(rows - 1U)>(panel, row);
+    if (row < product.m)
+      cover<T, lanes, vectors, std::bit_floor(rows - 1U)>(product, panel, b_panel, row);
   }
 }
 
 // Fewer columns than a vector holds take two shorter vectors.
 template <class T, int lanes>
-void multiply_narrow(const Product& panel) {
+void multiply_narrow_panel(const Product& product, Range panel, const Matrix& b_panel) {
+  if (panel.size() > lanes) return cover<T, lanes, 2>(product, panel, b_panel);
   if constexpr (lanes == 1) {
-    return panel.n == 1 ? cover<T, 1, 1>(panel) : cover<T, 1, 2>(panel);
+    cover<T, 1, 1>(product, panel, b_panel);
   } else {
-    return panel.n > lanes ? cover<T, lanes, 2>(panel) : multiply_narrow<T, lanes / 2>(panel);
+    multiply_narrow_panel<T, lanes / 2>(product, panel, b_panel);
   }
 }
 
 template <class T, int vectors = most_vectors>
-void multiply(const Product& panel) {
+void multiply_panel(const Product& product, Range panel, const Matrix& b_panel) {
   constexpr int64_t lanes = Pack<T>::lanes;
   if constexpr (vectors > 1) {
-    if (panel.n > (vectors - 1) * lanes) return cover<T, lanes, vectors>(panel);
-    multiply<T, vectors - 1>(panel);
+    if (panel.size() > (vectors - 1) * lanes)
+      return cover<T, lanes, vectors>(product, panel, b_panel);
+    multiply_panel<T, vectors - 1>(product, panel, b_panel);
   } else {
-    if (panel.n == lanes) return cover<T, lanes, 1>(panel);
-    multiply_narrow<T, (lanes + 1) / 2>(panel);
+    if (panel.size() == lanes) return cover<T, lanes, 1>(product, panel, b_panel);
+    multiply_narrow_panel<T, (lanes + 1) / 2>(product, panel, b_panel);
   }
 }
 
 template <class T>
-TileShape shape(int64_t columns) {
-  int vectors = static_cast<int>((columns - 1) / Pack<T>::lanes + 1);
-  if (columns > 1 && columns < Pack<T>::lanes) vectors = 2;
+TileShape shape(int64_t width) {
+  const bool is_narrow = width > 1 && width < Pack<T>::lanes;
+  const int vectors = is_narrow ? 2 : static_cast<int>(ceil_div(width, Pack<T>::lanes));
   return {rows_for(vectors), vectors};
 }
 
 template <class T>
-constexpr Tiles tiles{Pack<T>::lanes, usual_vectors, most_vectors, multiply<T>, shape<T>};
+constexpr Tiles tiles{Pack<T>::lanes, usual_vectors, most_vectors, multiply_panel<T>, shape<T>};
 
 }  // namespace
 

@@ -1,0 +1,75 @@
+// The estimates count cycles, of a core that does one vector multiply-add in each. Their constants
+// were fitted on AMD Zen 4.
+#include "cpu/gemm/method.h"
+
+#include <bit>
+
+#include "cpu/gemm/scratch.h"
+
+namespace retape::kernel::cpu::gemm {
+namespace {
+
+constexpr double nanoseconds_per_cycle = 0.3;
+
+double count(int64_t rows, int64_t columns) {
+  return static_cast<double>(rows) * static_cast<double>(columns);
+}
+
+// Every eager product comes here, and a division would be much of its time.
+int64_t vectors_for(int64_t elements, int64_t lanes) {
+  return (elements + lanes - 1) >> std::countr_zero(static_cast<std::uint64_t>(lanes));
+}
+
+double transpose_cycles(int64_t rows, int64_t columns) {
+  return 40 + 0.4 * count(round_up(rows, 4), round_up(columns, 4));
+}
+
+// For one result: its multiply-adds, with more loads than a tile's, and the sum across lanes.
+double dot_cycles(int64_t k, int64_t lanes) {
+  return 1.25 * static_cast<double>(vectors_for(k, lanes)) + 4;
+}
+
+double tiles_cycles(const Product& product, int64_t lanes) {
+  const int64_t tail = tail_columns(product, lanes);
+  // With fewer than four sums, each multiply-add waits for the one before.
+  const double sums = std::max(count(product.m, vectors_for(product.n - tail, lanes)), 4.0);
+  double cycles = sums * static_cast<double>(product.k + 2);
+  if (tail != 0) cycles += count(product.m, tail) * dot_cycles(product.k, lanes);
+  if (product.b.column_stride != 1) cycles += transpose_cycles(product.k, product.n);
+  if (product.c.column_stride != 1) {
+    cycles += (product.beta == 0 ? 1.5 : 3) * transpose_cycles(product.m, product.n);
+  }
+  return cycles;
+}
+
+double dots_cycles(const Product& product, int64_t lanes) {
+  double cycles = count(round_up(product.m, 4), product.n) * dot_cycles(product.k, lanes);
+  if (product.a.column_stride != 1) cycles += transpose_cycles(product.m, product.k);
+  if (product.b.row_stride != 1) cycles += transpose_cycles(product.n, product.k);
+  return cycles;
+}
+
+}  // namespace
+
+Method Method::cheapest(const Product& product, int64_t lanes) {
+  const auto cheaper = [](const Method& a, const Method& b) { return b.cost < a.cost ? b : a; };
+  const Product transposed = product.transposed();
+  Method best = cheaper({.cost = tiles_cycles(product, lanes)},
+                        {.transposes = true, .cost = tiles_cycles(transposed, lanes)});
+  if (product.k != 0 && std::min(product.m, product.n) <= dots_columns) {
+    const bool is_wide = product.n > product.m;
+    const double cycles = dots_cycles(is_wide ? transposed : product, lanes);
+    best = cheaper(best, {.uses_dots = true, .transposes = is_wide, .cost = cycles});
+  }
+  best.cost *= nanoseconds_per_cycle;
+  return best;
+}
+
+int64_t tail_columns(const Product& product, int64_t lanes) {
+  const int64_t tail = product.n & (lanes - 1);
+  if (tail == 0 || tail == product.n || product.a.column_stride != 1 || product.m < grain) return 0;
+  const double by_dots = static_cast<double>(tail) * dot_cycles(product.k, lanes);
+  return 1.2 * by_dots < static_cast<double>(product.k) ? tail : 0;
+}
+
+}  // namespace retape::kernel::cpu::gemm
