@@ -1,5 +1,6 @@
 // The Gemm kernel against a triple loop. Operands hold small integers, so every order of summation
 // gives the same bits, and they lie among poison that shows a stray read or write.
+#include <dlfcn.h>
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -261,6 +262,32 @@ TEST_CASE("gemm: products that span several blocks and threads are right") {
   }
 }
 
+TEST_CASE("gemm: a layer's three products are right when its widths overhang the vectors") {
+  for (const int64_t width : {17, 50, 99}) {
+    for (const Dtype dtype : {float32, float64}) {
+      const Gemm forward{.has_bias = true, .epilogue = formula_of<Relu>};
+      const Gemm backward{.epilogue = formula_of<Sub>};
+      const Gemm accumulate{.beta = 1};
+      for (const Problem& problem :
+           {Problem{.m = 210,
+           .n = width,
+           .k = 70,
+           .b = Order::columns,
+           .gemm = forward,
+           .dtype = dtype},
+            Problem{.m = 210, .n = width, .k = 70, .gemm = backward, .dtype = dtype},
+            Problem{.m = 70,
+            .n = width,
+            .k = 290,
+            .a = Order::columns,
+            .gemm = accumulate,
+            .dtype = dtype}}) {
+        check_on_each_strategy(Instance(problem));
+      }
+    }
+  }
+}
+
 TEST_CASE("gemm: each product of a batch is right, however the threads divide it") {
   std::mt19937 generator(3);
   for (const Shape& batch : {Shape{0}, Shape{1, 1}, Shape{3}, Shape{2, 1, 5}, Shape{7, 2, 4}}) {
@@ -356,6 +383,34 @@ TEST_CASE("gemm: a forced strategy runs, or gives way with one warning that says
   CHECK(strategy(Order::spread).starts_with("native"));
   REQUIRE(Settings::warnings.size() == 1);
   CHECK(Settings::warnings[0].find("BLAS needs stride 1") != std::string::npos);
+}
+
+TEST_CASE("gemm: auto takes BLAS only for large products on the baseline target") {
+  const Settings restored;
+  set_gemm_backend("auto");
+  for (const cpu::SimdTarget target : cpu::simd_targets()) {
+    cpu::set_simd_target(target);
+    const char* const for_large = target == cpu::SimdTarget::baseline ? "blas" : "native";
+    CHECK(Instance({.m = 40, .n = 50, .k = 60}).run()->strategy().starts_with(for_large));
+    CHECK(Instance({.m = 40, .n = 5, .k = 60}).run()->strategy().starts_with("native"));
+    CHECK(Instance({.m = 40, .n = 50, .k = 60, .b = Order::spread})
+              .run()
+              ->strategy()
+              .starts_with("native"));
+  }
+  CHECK(Settings::warnings.empty());
+}
+
+TEST_CASE("gemm: other users of OpenBLAS keep their number of threads") {
+  const auto get = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "openblas_get_num_threads"));
+  const auto set = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "openblas_set_num_threads"));
+  if (!get) return;  // The library is another CBLAS.
+  const int original = get();
+  set(3);
+  const int before = get();
+  check_on_each_strategy(Instance({.m = 90, .n = 100, .k = 110}));
+  CHECK(get() == before);
+  set(original);
 }
 
 TEST_CASE("gemm: an unknown strategy is refused, and changes nothing") {

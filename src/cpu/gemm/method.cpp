@@ -20,6 +20,11 @@ int64_t vectors_for(int64_t elements, int64_t lanes) {
   return (elements + lanes - 1) >> std::countr_zero(static_cast<std::uint64_t>(lanes));
 }
 
+// Those after the last whole vector, if there is one and there are rows enough to matter.
+int64_t leftover_columns(const Product& product, int64_t lanes) {
+  return product.n > lanes && product.m >= grain ? product.n & (lanes - 1) : 0;
+}
+
 double transpose_cycles(int64_t rows, int64_t columns) {
   return 40 + 0.4 * count(round_up(rows, 4), round_up(columns, 4));
 }
@@ -29,12 +34,21 @@ double dot_cycles(int64_t k, int64_t lanes) {
   return 1.25 * static_cast<double>(vectors_for(k, lanes)) + 4;
 }
 
+// For `columns` columns of c, with the vectors along m.
+double transposed_tail_cycles(const Product& product, int64_t columns, int64_t lanes) {
+  const double sums = count(std::max<int64_t>(columns, 2), vectors_for(product.m, lanes));
+  return 200 + 1.25 * sums * static_cast<double>(product.k) + 4 * count(product.m, columns);
+}
+
 double tiles_cycles(const Product& product, int64_t lanes) {
+  const int64_t transposed_tail = transposed_tail_columns(product, lanes);
   const int64_t tail = tail_columns(product, lanes);
   // With fewer than four sums, each multiply-add waits for the one before.
-  const double sums = std::max(count(product.m, vectors_for(product.n - tail, lanes)), 4.0);
+  const int64_t vectors = vectors_for(product.n - tail - transposed_tail, lanes);
+  const double sums = std::max(count(product.m, vectors), 4.0);
   double cycles = sums * static_cast<double>(product.k + 2);
   if (tail != 0) cycles += count(product.m, tail) * dot_cycles(product.k, lanes);
+  if (transposed_tail != 0) cycles += transposed_tail_cycles(product, transposed_tail, lanes);
   if (product.b.column_stride != 1) cycles += transpose_cycles(product.k, product.n);
   if (product.c.column_stride != 1) {
     cycles += (product.beta == 0 ? 1.5 : 3) * transpose_cycles(product.m, product.n);
@@ -66,10 +80,22 @@ Method Method::cheapest(const Product& product, int64_t lanes) {
 }
 
 int64_t tail_columns(const Product& product, int64_t lanes) {
-  const int64_t tail = product.n & (lanes - 1);
-  if (tail == 0 || tail == product.n || product.a.column_stride != 1 || product.m < grain) return 0;
+  const int64_t tail = leftover_columns(product, lanes);
+  if (tail == 0 || product.a.column_stride != 1) return 0;
   const double by_dots = static_cast<double>(tail) * dot_cycles(product.k, lanes);
   return 1.2 * by_dots < static_cast<double>(product.k) ? tail : 0;
+}
+
+int64_t transposed_tail_columns(const Product& product, int64_t lanes) {
+  const int64_t tail = leftover_columns(product, lanes);
+  if (tail == 0 || product.a.column_stride == 1 || product.a.row_stride != 1) return 0;
+  // As in a weight's gradient. A bias or an epilogue would be slow on so few columns.
+  const bool is_plain =
+      product.c.column_stride == 1 && product.bias.itemsize == 0 && !product.epilogue;
+  return is_plain &&
+                 1.2 * transposed_tail_cycles(product, tail, lanes) < count(product.m, product.k)
+             ? tail
+             : 0;
 }
 
 }  // namespace retape::kernel::cpu::gemm

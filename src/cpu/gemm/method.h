@@ -17,4 +17,7 @@ struct Method {
 /// How many columns after the last whole vector are better left to dot products than to tiles.
 int64_t tail_columns(const Product& product, int64_t lanes);
 
+/// The same for a column-major a, where such columns are left to tiles of their transpose.
+int64_t transposed_tail_columns(const Product& product, int64_t lanes);
+
 }  // namespace retape::kernel::cpu::gemm

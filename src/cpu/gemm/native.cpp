@@ -46,7 +46,11 @@ void Native::multiply(const Product& product) const {
   }
   const auto run = [&](const Product& oriented) {
     if (method_.uses_dots) return by_dots(oriented);
-    oriented.c.column_stride == 1 ? by_tiles(oriented) : by_tiles_through_scratch(oriented);
+    if (oriented.c.column_stride != 1) return by_tiles_through_scratch(oriented);
+    const int64_t tail = transposed_tail_columns(oriented, tiles_->lanes);
+    if (tail == 0) return by_tiles(oriented);
+    by_tiles(oriented.columns({0, oriented.n - tail}));
+    by_tiles_through_scratch(oriented.columns({oriented.n - tail, oriented.n}).transposed());
   };
   method_.transposes ? run(product.transposed()) : run(product);
 }
@@ -54,7 +58,8 @@ void Native::multiply(const Product& product) const {
 std::string Native::name(const Product& product) const {
   if (method_.uses_dots) return "native dots";
   const Product oriented = method_.transposes ? product.transposed() : product;
-  const int64_t columns = oriented.n - tail_columns(oriented, tiles_->lanes);
+  const int64_t columns = oriented.n - tail_columns(oriented, tiles_->lanes) -
+                          transposed_tail_columns(oriented, tiles_->lanes);
   const TileShape shape = tiles_->shape(tiles_->next_width(columns));
   return message("native ", shape.rows, "x", shape.vectors,
                  method_.transposes ? " transposed" : "");

@@ -10,7 +10,7 @@
 
 namespace retape::kernel::cpu::gemm {
 
-/// The strides count elements. An absent matrix has no data and zero strides.
+/// The strides count elements. An absent matrix is all zeros.
 struct Matrix {
   std::byte* data = nullptr;
   int64_t row_stride = 0;

@@ -49,7 +49,7 @@ std::string get_gemm_backend() { return std::string(names[static_cast<std::size_
 
 namespace kernel::cpu::gemm {
 
-// With AVX2 and AVX-512, the native strategy measures as fast as OpenBLAS at every size.
+// With AVX2 and AVX-512, the native strategy measures as fast as OpenBLAS on large products.
 bool auto_prefers_blas() { return simd_target() == SimdTarget::baseline; }
 
 bool blas_takes(Dtype dtype, const Product& product) {
