@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -135,7 +136,7 @@ struct Result {
 // The best of several turns for each, the peak included.
 Result measure(const Workload& workload, double flops, int threads) {
   constexpr double seconds_per_turn = 1e-3;
-  const int turns = flops > 1e10 ? 2 : flops > 1e9 ? 5 : 9;
+  const int turns = flops > 1e10 ? 3 : flops > 1e9 ? 6 : 15;
   set_num_threads(threads);
   set_gemm_backend("auto");
   Result result{.chosen = workload.prepare()->strategy()};
@@ -152,7 +153,8 @@ Result measure(const Workload& workload, double flops, int threads) {
 }
 
 // The target of 80% holds for products whose every size is at least `least_size`.
-std::string miss(const Case& of, const Result& result, int64_t least_size) {
+std::string miss(const Case& of, const Result& result, int64_t least_size, double best_peak) {
+  if (result.peak < 0.7 * best_peak) return "no figure, since the threads did not have their cores";
   if (std::min({of.m, of.n, of.k}) >= least_size && result.percent(0) < 80) return "under 80%";
   // The strategy that auto took differs from it only by noise.
   const double other = result.rates[result.chosen.starts_with("blas") ? 1 : 2];
@@ -170,6 +172,7 @@ int main(int argc, char** argv) {
   std::printf(" | auto takes\n");
 
   std::string misses;
+  std::map<int, double> best_peaks;  // For each number of threads.
   for (const Case& each : all_cases()) {
     const std::string label = each.label();
     const auto matches = [&](const std::string& filter) {
@@ -181,7 +184,8 @@ int main(int argc, char** argv) {
     Result result;
     for (const int threads : {1, all_threads}) {
       result = measure(workload, each.flops(), threads);
-      const std::string why = miss(each, result, threads == 1 ? 64 : 256);
+      best_peaks[threads] = std::max(best_peaks[threads], result.peak);
+      const std::string why = miss(each, result, threads == 1 ? 64 : 256, best_peaks[threads]);
       if (!why.empty()) misses += message("  ", label, " on ", threads, ": ", why, "\n");
       std::printf(" |%9.2f %4.0f%c %5.0f %4.0f %5.0f", 1e6 * each.flops() / result.rates[0],
                   result.percent(0), why.empty() ? ' ' : '!', result.percent(1), result.percent(2),

@@ -43,9 +43,9 @@ double transposed_tail_cycles(const Product& product, int64_t columns, int64_t l
 double tiles_cycles(const Product& product, int64_t lanes) {
   const int64_t transposed_tail = transposed_tail_columns(product, lanes);
   const int64_t tail = tail_columns(product, lanes);
-  // With fewer than four sums, each multiply-add waits for the one before.
-  const int64_t vectors = vectors_for(product.n - tail - transposed_tail, lanes);
-  const double sums = std::max(count(product.m, vectors), 4.0);
+  double sums = count(product.m, vectors_for(product.n - tail - transposed_tail, lanes));
+  if (product.n > 1 && product.n < lanes) sums *= 1.5;  // Two short vectors stand in for one.
+  sums = std::max(sums, 4.0);  // With fewer, each multiply-add waits for the one before.
   double cycles = sums * static_cast<double>(product.k + 2);
   if (tail != 0) cycles += count(product.m, tail) * dot_cycles(product.k, lanes);
   if (transposed_tail != 0) cycles += transposed_tail_cycles(product, transposed_tail, lanes);
