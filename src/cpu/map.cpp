@@ -1,5 +1,7 @@
 // Elementwise programs: one loop where the operands allow it, and otherwise a tile at a time.
 #include <array>
+#include <bitset>
+#include <optional>
 
 #include "cpu/backend.h"
 #include "cpu/simd/loops.h"
@@ -13,22 +15,21 @@ namespace {
 // Shares and tiles begin at multiples of this, so they begin on a cache line for any dtype.
 constexpr int64_t grain = 64;
 
+// An addition or a copy yields about 40 bytes a nanosecond from the L2 cache.
+int64_t pass_cost(int64_t itemsize, int64_t count) { return count / 40 * itemsize; }
+
 // The time of a formula, in units of the time of an addition.
 int64_t weight_of(Formula formula) {
-  if (formula == formula_of<Pow>) return 24;
+  if (formula == formula_of<Pow>) return 18;
   const bool is_plain =
       formula == formula_of<TanhBackward> || formula == formula_of<ReluBackward> ||
       formula == formula_of<SigmoidBackward> || formula == formula_of<DropoutMask>;
   return signature(formula).typing == Typing::real && !is_plain ? 3 : 1;
 }
 
-// An addition yields about 48 bytes a nanosecond from the L2 cache.
-int64_t cost_of(const Map& map, int64_t count) {
-  int64_t bytes = 0;
-  for (const Instruction& step : map.program) {
-    bytes += weight_of(step.formula) * std::max(itemsize(step.from), itemsize(step.to));
-  }
-  return count / 48 * bytes;
+int64_t cost_of(const Instruction& step, int64_t count) {
+  return weight_of(step.formula) *
+         pass_cost(std::max(itemsize(step.from), itemsize(step.to)), count);
 }
 
 MapLoop loop_of(const Instruction& step) { return map_loop(step.formula, step.from, step.to); }
@@ -52,27 +53,34 @@ Spread spread_of(const Layout& layout, int64_t count) {
 // One instruction on operands that are dense, or a single element. Most eager ops are.
 class FlatMap final : public Kernel {
  public:
-  static bool suits(const Map& map, Operands operands, int64_t count) {
-    return map.program.size() == 1 && spread_of(operands[0], count) == Spread::dense &&
-           std::ranges::none_of(operands.subspan(1), [&](const Operand& operand) {
-             return spread_of(operand, count) == Spread::other;
-           });
+  // For each of the instruction's operands, whether it is a single element.
+  using Singles = std::bitset<max_arity>;
+
+  static std::optional<Singles> match(const Map& map, Operands operands, int64_t count) {
+    if (map.program.size() != 1 || spread_of(operands[0], count) != Spread::dense) return {};
+    const Instruction& step = map.program[0];
+    Singles singles;
+    for (int place = 0; place < signature(step.formula).arity; ++place) {
+      const Spread spread = spread_of(operands[step.operands[place]], count);
+      if (spread == Spread::other) return {};
+      singles[place] = spread == Spread::single;
+    }
+    return singles;
   }
 
-  FlatMap(const Map& map, Operands operands, int64_t count)
-      : loop_(loop_of(map.program[0])),
+  FlatMap(const Instruction& step, Operands operands, int64_t count, Singles singles)
+      : loop_(loop_of(step)),
         count_(count),
-        result_size_(itemsize(operands[0].dtype)),
-        arity_(signature(map.program[0].formula).arity) {
+        result_size_(itemsize(step.to)),
+        arity_(signature(step.formula).arity),
+        has_single_(singles.any()) {
     for (int place = 0; place < arity_; ++place) {
-      const int index = map.program[0].operands[place];
-      const Operand& operand = operands[index];
-      const bool single = spread_of(operand, count) == Spread::single;
-      inputs_[place] = {index, single ? 0 : itemsize(operand.dtype),
-                        single ? copy_loop(operand.dtype) : nullptr};
-      has_single_ |= single;
+      const int index = step.operands[place];
+      const Dtype dtype = operands[index].dtype;
+      inputs_[place] = singles[place] ? Input{index, 0, copy_loop(dtype)}
+                                      : Input{index, itemsize(dtype), nullptr};
     }
-    cost = cost_of(map, count);
+    cost = cost_of(step, count);
     tasks_ = tasks_for(cost);
   }
 
@@ -118,9 +126,9 @@ class FlatMap final : public Kernel {
   int64_t count_;
   int64_t result_size_;
   int arity_;
-  int tasks_ = 1;
-  bool has_single_ = false;
-  std::array<Input, max_arity> inputs_{};
+  int tasks_;
+  bool has_single_;
+  std::array<Input, max_arity> inputs_;
 };
 
 // A copy within one dtype, which needs no stop in between.
@@ -131,9 +139,9 @@ class StridedCopy final : public Kernel {
            operands.size() == 2 && operands[0].dtype == operands[1].dtype;
   }
 
-  StridedCopy(const Map& map, Operands operands, int64_t count)
+  StridedCopy(Operands operands, int64_t count)
       : tiling_(operands, 4096), copy_(copy_loop(operands[0].dtype)) {
-    cost = 2 * cost_of(map, count);
+    cost = 2 * pass_cost(itemsize(operands[0].dtype), count);
     tasks_ = tasks_for(cost);
   }
 
@@ -187,13 +195,13 @@ class TiledMap final : public Kernel {
     for (const Instruction& step : map.program) {
       steps_.push_back({loop_of(step), step.result, step.operands});
       register_count_ = std::max(register_count_, step.result + 1);
+      cost += cost_of(step, count);
     }
-    cost = cost_of(map, count);
     ports_.reserve(operands.size());
     for (const Operand& operand : operands) {
       const bool direct = tiling_.is_direct(static_cast<int>(ports_.size()));
       ports_.push_back({direct ? nullptr : copy_loop(operand.dtype), operand.is_written()});
-      if (!direct) cost += count / 48 * itemsize(operand.dtype);
+      if (!direct) cost += pass_cost(itemsize(operand.dtype), count);
     }
     register_count_ = std::max(register_count_, static_cast<int>(ports_.size()));
     tasks_ = tasks_for(cost);
@@ -285,8 +293,10 @@ class TiledMap final : public Kernel {
 Ref<Kernel> prepare(const Map& map, Operands operands) {
   const int64_t count = product(operands[0].shape);
   if (count == 0) return Ref<EmptyKernel>::make();
-  if (FlatMap::suits(map, operands, count)) return Ref<FlatMap>::make(map, operands, count);
-  if (StridedCopy::suits(map, operands)) return Ref<StridedCopy>::make(map, operands, count);
+  if (const auto singles = FlatMap::match(map, operands, count)) {
+    return Ref<FlatMap>::make(map.program[0], operands, count, *singles);
+  }
+  if (StridedCopy::suits(map, operands)) return Ref<StridedCopy>::make(operands, count);
   return Ref<TiledMap>::make(map, operands, count);
 }
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "cpu/simd/pack-inl.h"
+#include "cpu/simd/square-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
@@ -69,18 +69,41 @@ struct Copier {
     });
   }
 
+  // Whether the result is dense, and one load and one shuffle can make several of its rows. That is
+  // so when a short row or a column is broadcast.
+  bool can_shuffle_rows() const {
+    return rows >= 32 && 2 * columns <= lanes && to.row_stride == columns && from.row_stride >= 0 &&
+           from.column_stride >= 0 && span_of(lanes / columns) <= lanes;
+  }
+
+  int64_t span_of(int64_t some_rows) const {
+    return (some_rows - 1) * from.row_stride + (columns - 1) * from.column_stride + 1;
+  }
+
+  HWY_INLINE void shuffle_rows() const {
+    const int64_t group = lanes / columns;
+    std::make_signed_t<T> places[lanes] = {};
+    for (int64_t row = 0; row < group; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        places[row * columns + column] = row * from.row_stride + column * from.column_stride;
+      }
+    }
+    const auto order = hn::SetTableIndices(typename Pack<T>::Tag{}, places);
+    const auto move = [&](int64_t row, int64_t count) RETAPE_INLINE_LAMBDA {
+      const Pack<T> source = Pack<T>::load(at(from, row), span_of(count));
+      Pack<T>(hn::TableLookupLanes(source.raw, order)).store(at(to, row), count * columns);
+    };
+    int64_t row = 0;
+    for (; row + group < rows; row += group) move(row, group);
+    move(row, rows - row);
+  }
+
   HWY_INLINE void transpose_square(int64_t row, int64_t column, int64_t height,
                                    int64_t width) const {
     Pack<T> square[lanes];
-#pragma GCC unroll 16
-    for (int64_t line = 0; line < lanes; ++line) {
-      square[line] = line < width ? Pack<T>::load(at(from, row, column + line), height) : 0;
-    }
+    load_rows(square, at(from, row, column), from.column_stride, width, height);
     transpose(square);
-#pragma GCC unroll 16
-    for (int64_t line = 0; line < lanes; ++line) {
-      if (line < height) square[line].store(at(to, row + line, column), width);
-    }
+    store_rows(square, at(to, row, column), to.row_stride, height, width);
   }
 
   HWY_INLINE void transpose_squares() const {
@@ -114,9 +137,13 @@ struct Copier {
       columns *= std::exchange(rows, 1);
     }
     if (to.column_stride == 1) {
+      constexpr bool has_shuffles = sizeof(T) > 1 && lanes > 1;
+      if constexpr (has_shuffles) {
+        if (can_shuffle_rows()) return shuffle_rows();
+      }
       if (from.column_stride == 1) return copy_rows();
       if (from.column_stride == 0) return fill_rows();
-      if constexpr (sizeof(T) > 1 && lanes > 1) {
+      if constexpr (has_shuffles) {
         const bool fills_squares = std::min(rows, lanes) * std::min(columns, lanes) >= 4 * lanes;
         if (from.row_stride == 1 && fills_squares) return transpose_squares();
         if (from.column_stride == 2) return copy_evens();
@@ -129,7 +156,7 @@ struct Copier {
 
 template <class T>
 void copy_block(Block to, Block from, int64_t rows, int64_t columns) {
-  Copier<T>{to, from, rows, columns}.run();
+  if (rows > 0 && columns > 0) Copier<T>{to, from, rows, columns}.run();
 }
 
 CopyLoop find_copy_loop(Dtype dtype) {

@@ -57,8 +57,8 @@ struct Pack {
     if constexpr (has_masked_moves) {
       return hn::MaskedLoad(first(count).raw, Tag{}, from);
     } else {
-      T buffer[lanes] = {};
-      std::copy_n(from, count, buffer);
+      T buffer[lanes];
+      for (int64_t lane = 0; lane < lanes; ++lane) buffer[lane] = lane < count ? from[lane] : 0;
       return hn::LoadU(Tag{}, buffer);
     }
   }
@@ -71,7 +71,7 @@ struct Pack {
     } else {
       T buffer[lanes];
       hn::StoreU(raw, Tag{}, buffer);
-      std::copy_n(buffer, count, to);
+      for (int64_t lane = 0; lane < std::min(count, lanes); ++lane) to[lane] = buffer[lane];
     }
   }
 
@@ -207,23 +207,6 @@ HWY_INLINE Pack<T> odds([[maybe_unused]] Pack<T> a, Pack<T> b) {
 #else
   return hn::ConcatOdd(typename Pack<T>::Tag{}, b.raw, a.raw);
 #endif
-}
-
-/// Transposes a square of lanes x lanes. Each round rotates the bits of an element's place by one.
-template <class T>
-HWY_INLINE void transpose(Pack<T> (&square)[Pack<T>::lanes]) {
-  constexpr int lanes = Pack<T>::lanes;
-#pragma GCC unroll 4
-  for (int round = 1; round < lanes; round *= 2) {
-    Pack<T> next[lanes];
-#pragma GCC unroll 8
-    for (int pair = 0; pair < lanes / 2; ++pair) {
-      next[pair] = evens(square[2 * pair], square[2 * pair + 1]);
-      next[pair + lanes / 2] = odds(square[2 * pair], square[2 * pair + 1]);
-    }
-#pragma GCC unroll 16
-    for (int row = 0; row < lanes; ++row) square[row] = next[row];
-  }
 }
 
 /// Calls `body(offset, width)` for the packs that cover [0, count). Only the last may be narrow, so

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/simd/fold-inl.h"
+#include "cpu/simd/square-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
@@ -23,22 +24,18 @@ struct Larger {
 // The sum of exp(x - peak) over a row, in lanes. Plain softmax keeps the terms in `result`.
 template <class T, bool takes_log>
 HWY_INLINE Pack<T> sum_exponentials(T* result, const T* input, int64_t n, T peak) {
-  const auto term = [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
-    const Pack<T> value = exp((Pack<T>::load(input + offset, width) - peak).padded(width, 0));
-    if constexpr (!takes_log) value.store(result + offset, width);
-    return value.padded(width, 0);
-  };
-  if (n <= Pack<T>::lanes) return term(0, n);
-
   // Two levels of sums keep the rounding error of a long row small.
   constexpr int64_t stretch = 128 * Pack<T>::lanes;
   Pack<T> total = 0;
   for (int64_t begin = 0; begin < n; begin += stretch) {
     Pack<T> subtotal = 0;
-    for_each_pack<T>(std::min(stretch, n - begin),
-                     [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
-                       subtotal = subtotal + term(begin + offset, width);
-                     });
+    const int64_t length = std::min(stretch, n - begin);
+    for_each_pack<T>(length, [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
+      const int64_t place = begin + offset;
+      const Pack<T> term = exp((Pack<T>::load(input + place, width) - peak).padded(width, 0));
+      if constexpr (!takes_log) term.store(result + place, width);
+      subtotal = subtotal + term.padded(width, 0);
+    });
     total = total + subtotal;
   }
   return total;
@@ -51,7 +48,7 @@ HWY_INLINE void normalise_group(T* result, const T* input, int64_t rows, int64_t
   P folds[P::lanes];
   T peaks[P::lanes];
   T norms[P::lanes];
-  if (rows < 1) __builtin_unreachable();
+  if (rows < 1) __builtin_unreachable();  // So GCC sees that `folds` is written before it is read.
 
   for (int64_t row = 0; row < rows; ++row) {
     folds[row] = fold_row<Larger, T>(input + row * n, n, -infinity<T>);
@@ -74,14 +71,46 @@ HWY_INLINE void normalise_group(T* result, const T* input, int64_t rows, int64_t
   }
 }
 
+// Up to `lanes` rows of up to `lanes` elements. Once transposed, each row has a lane to itself.
 template <class T, bool takes_log>
-HWY_FLATTEN void normalise(void* result, const void* input, int64_t rows, int64_t n) {
+HWY_INLINE void normalise_square(T* result, const T* input, int64_t rows, int64_t n) {
+  using P = Pack<T>;
+  P square[P::lanes];
+  load_rows(square, input, n, rows, n);
+  transpose(square);
+
+  P peak = square[0];
+  for (int64_t column = 1; column < n; ++column) peak = Larger::of(peak, square[column]);
+  P sum = 0;
+  for (int64_t column = 0; column < n; ++column) {
+    const P shifted = square[column] - peak;
+    const P term = exp(shifted);
+    square[column] = takes_log ? shifted : term;
+    sum = sum + term;
+  }
+  const P norm = takes_log ? log(sum) : 1 / sum;
+  for (int64_t column = 0; column < n; ++column) {
+    square[column] = takes_log ? square[column] - norm : square[column] * norm;
+  }
+
+  transpose(square);
+  store_rows(square, result, n, rows, n);
+}
+
+template <class T, bool takes_log>
+HWY_FLATTEN void normalise(void* untyped_result, const void* untyped_input, int64_t rows,
+                           int64_t n) {
+  constexpr int64_t lanes = Pack<T>::lanes;
   // A group is passed over three times, so it should stay in L1.
-  const int64_t group = std::clamp<int64_t>(2048 / n, 1, Pack<T>::lanes);
+  const int64_t group = std::clamp<int64_t>(2048 / n, 1, lanes);
   for (int64_t row = 0; row < rows; row += group) {
-    normalise_group<T, takes_log>(static_cast<T*>(result) + row * n,
-                                  static_cast<const T*>(input) + row * n,
-                                  std::min(group, rows - row), n);
+    T* result = static_cast<T*>(untyped_result) + row * n;
+    const T* input = static_cast<const T*>(untyped_input) + row * n;
+    if (n <= lanes) {
+      normalise_square<T, takes_log>(result, input, std::min(group, rows - row), n);
+    } else {
+      normalise_group<T, takes_log>(result, input, std::min(group, rows - row), n);
+    }
   }
 }
 
