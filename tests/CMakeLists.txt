@@ -1,0 +1,18 @@
+find_package(doctest REQUIRED)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(retape_tests ${test_sources})
+target_include_directories(retape_tests PRIVATE cpp ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(retape_tests
+  PRIVATE retape::retape doctest::doctest hwy::hwy ZLIB::ZLIB Threads::Threads)
+target_compile_definitions(retape_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# Most tests spend their time in the library, so only those with long loops repay optimising.
+target_compile_options(retape_tests PRIVATE -O0 -g0)
+set_source_files_properties(
+  cpp/support/array.cpp cpp/support/reference.cpp cpp/gemm_test.cpp cpp/simd_math_test.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)
+
+add_test(NAME cpp COMMAND retape_tests)
+# Under AddressSanitizer too, a size that can't be allocated has to come back as an error.
+set_tests_properties(cpp PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
