@@ -14,25 +14,45 @@ Row with_number(Operation operation, double number) {
       [=](double x) { return operation(x, number); });
 }
 
+template <class Operation>
+Row with_alpha(Tensor (*op)(const Operand&, const Operand&, const AddOptions&),
+               Operation operation) {
+  return binary(
+      "", same_dtype, [=](auto a, auto b) { return op(a, b, {.alpha = 3}); },
+      [=](double a, double b) { return operation(a, 3 * b); });
+}
+
 Row power(double exponent, Domain domain) {
   return unary(
       "", to_floating, [=](const Tensor& x) { return pow(x, exponent); },
       [=](double x) { return std::pow(x, exponent); }, domain);
 }
 
+// A leaf can't be written while it requires a gradient, so these write a copy.
+Row in_place(std::string name, Function function, Variadic<double> formula, Domain domain = any,
+             Typing typing = same_dtype) {
+  return Row(std::move(name), typing, std::move(function),
+             [formula = std::move(formula)](auto a, auto b) {
+               return reference::map(formula, {a, b});
+             })
+      .on({scalar, {Shape{}, domain}})
+      .on({{2, 3, 5}, {{2, 3, 5}, domain}})
+      .on({{2, 3, 5}, {{3, 1}, domain}})
+      .on({{0, 3}, {{3}, domain}})
+      .on({{large, any}, {large, domain}})
+      .refuses<ShapeError>({{3}, {2, 3}}, {"(3,)", "(2, 3)"});
+}
+
 constexpr Domain exponents{.low = 0, .high = 3};
 
+// clang-format off
 const Family arithmetic{
     binary("add", same_dtype, std::plus(), std::plus())
         .with("a number", with_number(std::plus(), 3))
-        .with("alpha", binary(
-                           "", same_dtype, [](auto a, auto b) { return add(a, b, {.alpha = 3}); },
-                           [](double a, double b) { return a + 3 * b; })),
+        .with("alpha", with_alpha(add, std::plus())),
     binary("sub", same_dtype, std::minus(), std::minus())
         .with("a number", with_number(std::minus(), 3))
-        .with("alpha", binary(
-                           "", same_dtype, [](auto a, auto b) { return sub(a, b, {.alpha = 3}); },
-                           [](double a, double b) { return a - 3 * b; })),
+        .with("alpha", with_alpha(sub, std::minus())),
     binary("mul", same_dtype, std::multiplies(), std::multiplies())
         .with("a number", with_number(std::multiplies(), 3)),
     binary("div", to_floating, div, std::divides(), any, positive)
@@ -80,41 +100,20 @@ const Family comparisons{
         .refuses<DtypeError>({{3}, {3}, {3}}, {"bool", "float32"}),
 };
 
-// A leaf can't be written while it requires a gradient, so these write a copy.
-Row in_place(std::string name, Function function, Variadic<double> formula, Domain domain = any,
-             Typing typing = same_dtype) {
-  return Row(std::move(name), typing, std::move(function),
-             [formula = std::move(formula)](auto a, auto b) {
-               return reference::map(formula, {a, b});
-             })
-      .on({scalar, {Shape{}, domain}})
-      .on({{2, 3, 5}, {{2, 3, 5}, domain}})
-      .on({{2, 3, 5}, {{3, 1}, domain}})
-      .on({{0, 3}, {{3}, domain}})
-      .on({{large, any}, {large, domain}})
-      .refuses<ShapeError>({{3}, {2, 3}}, {"(3,)", "(2, 3)"});
-}
-
 const Family writes{
-    in_place(
-        "add_", [](auto a, auto b) { return a.clone().add_(b); }, std::plus()),
-    in_place(
-        "sub_", [](auto a, auto b) { return a.clone().sub_(b); }, std::minus()),
-    in_place(
-        "mul_", [](auto a, auto b) { return a.clone().mul_(b); }, std::multiplies()),
-    in_place(
-        "div_", [](auto a, auto b) { return a.clone().div_(b); }, std::divides(), positive,
-        floating_only),
-    in_place(
-        "copy_", [](auto a, auto b) { return a.clone().copy_(b); },
-        [](double /*a*/, double b) { return b; }),
-    unary(
-        "relu_", same_dtype, [](auto x) { return x.clone().relu_(); },
-        [](double x) { return x < 0 ? 0 : x; }),
-    unary(
-        "fill_", same_dtype, [](auto x) { return x.clone().fill_(7); },
-        [](double /*x*/) { return 7; }),
+    in_place("add_", [](auto a, auto b) { return a.clone().add_(b); }, std::plus()),
+    in_place("sub_", [](auto a, auto b) { return a.clone().sub_(b); }, std::minus()),
+    in_place("mul_", [](auto a, auto b) { return a.clone().mul_(b); }, std::multiplies()),
+    in_place("div_", [](auto a, auto b) { return a.clone().div_(b); }, std::divides(), positive,
+             floating_only),
+    in_place("copy_", [](auto a, auto b) { return a.clone().copy_(b); },
+             [](double /*a*/, double b) { return b; }),
+    unary("relu_", same_dtype, [](auto x) { return x.clone().relu_(); },
+          [](double x) { return x < 0 ? 0 : x; }),
+    unary("fill_", same_dtype, [](auto x) { return x.clone().fill_(7); },
+          [](double /*x*/) { return 7; }),
 };
+// clang-format on
 
 }  // namespace
 }  // namespace retape::test

@@ -51,66 +51,50 @@ Array by_transpose_plus(const Array& a, const Array& b, const Array& bias) {
   return reference::add(by_transpose(a, b), bias);
 }
 
-const Family products{
-    with_all_flags("matmul",
-                   [](const Tensor& a, const Tensor& b, bool flag_a, bool flag_b) {
-                     return matmul(a, b, {.transpose_a = flag_a, .transpose_b = flag_b});
-                   })
-        .with(
-            "vectors", [](auto a, auto b) { return matmul(a, b); }, reference::matmul)
-        .on({{3}, {3}})
-        .on({{0}, {0}})
-        .on({{4, 3}, {3}})
-        .on({{3}, {3, 5}})
-        .on({{2, 4, 3}, {3}})
-        .on({{3}, {2, 3, 5}})
-        .on({{large, any}, {large[1]}})
-        .on({{large[0]}, {large, any}})
-        .refuses<ShapeError>({{3}, {4}}, {"(3,)", "(4,)"}),
+Tensor flagged_matmul(const Tensor& a, const Tensor& b, bool flag_a, bool flag_b) {
+  return matmul(a, b, {.transpose_a = flag_a, .transpose_b = flag_b});
+}
 
-    Row(
-        "dense", product_dtype, [](auto x, auto weight) { return dense(x, weight); }, by_transpose)
-        .on({{3}, {5, 3}})
-        .on({{2, 4, 3}, {5, 3}})
+Tensor flagged_batch_matmul(const Tensor& a, const Tensor& b, bool flag_a, bool flag_b) {
+  return batch_matmul(a, b, {}, {.transpose_a = flag_a, .transpose_b = flag_b});
+}
+
+Tensor with_layouts(const Tensor& a, const Tensor& b, const Tensor& bias) {
+  return batch_matmul(a, b, bias, {.layout_a = "NDHT", .layout_b = "NHTD", .layout_out = "NDTH"});
+}
+
+Array with_permutations(const Array& a, const Array& b, const Array& bias) {
+  const Array product = reference::matmul(reference::transpose(a, 1, 2), b);
+  return reference::permute(reference::add(product, bias), {0, 2, 3, 1});
+}
+
+// clang-format off
+const Family products{
+    with_all_flags("matmul", flagged_matmul)
+        .with("vectors", [](auto a, auto b) { return matmul(a, b); }, reference::matmul)
+        .on({{3}, {3}}).on({{0}, {0}}).on({{4, 3}, {3}}).on({{3}, {3, 5}}).on({{2, 4, 3}, {3}})
+        .on({{3}, {2, 3, 5}}).on({{large, any}, {large[1]}}).on({{large[0]}, {large, any}})
+        .refuses<ShapeError>({{3}, {4}}, {"(3,)", "(4,)"}),
+    Row("dense", product_dtype, [](auto x, auto weight) { return dense(x, weight); }, by_transpose)
+        .on({{3}, {5, 3}}).on({{2, 4, 3}, {5, 3}})
         .refuses<ShapeError>({{4, 3}, {3, 5}}, {"(4, 3)", "(3, 5)"})
         .refuses<ShapeError>({{4, 3}, {2, 5, 3}}, {"(2, 5, 3)"})
-        .with(
-            "bias", [](auto x, auto weight, auto bias) { return dense(x, weight, bias); },
-            by_transpose_plus)
-        .on({{3}, {5, 3}, {5}})
-        .on({{4, 3}, {5, 3}, {5}})
-        .on({{4, 3}, {5, 3}, scalar})
-        .on({{2, 4, 3}, {5, 3}, {5}})
-        .on({{2, 4, 3}, {5, 3}, {4, 1}})
-        .on({{0, 3}, {5, 3}, {5}})
-        .on({{4, 0}, {5, 0}, {5}})
-        .on({{67, 130}, {101, 130}, {101}})
+        .with("bias", [](auto x, auto weight, auto bias) { return dense(x, weight, bias); },
+              by_transpose_plus)
+        .on({{3}, {5, 3}, {5}}).on({{4, 3}, {5, 3}, {5}}).on({{4, 3}, {5, 3}, scalar})
+        .on({{2, 4, 3}, {5, 3}, {5}}).on({{2, 4, 3}, {5, 3}, {4, 1}}).on({{0, 3}, {5, 3}, {5}})
+        .on({{4, 0}, {5, 0}, {5}}).on({{67, 130}, {101, 130}, {101}})
         .refuses<ShapeError>({{4, 3}, {5, 3}, {4}}, {"(4,)"}),
-
-    with_all_flags("batch_matmul",
-                   [](const Tensor& a, const Tensor& b, bool flag_a, bool flag_b) {
-                     return batch_matmul(a, b, {}, {.transpose_a = flag_a, .transpose_b = flag_b});
-                   })
+    with_all_flags("batch_matmul", flagged_batch_matmul)
         .refuses<ShapeError>({{3}, {3, 3}}, {"(3,)"})
-        .with(
-            "bias", [](auto a, auto b, auto bias) { return batch_matmul(a, b, bias); },
-            by_transpose_plus)
-        .on({{2, 4, 3}, {2, 5, 3}, {5}})
-        .on({{2, 4, 3}, {5, 3}, {2, 1, 5}})
+        .with("bias", [](auto a, auto b, auto bias) { return batch_matmul(a, b, bias); },
+              by_transpose_plus)
+        .on({{2, 4, 3}, {2, 5, 3}, {5}}).on({{2, 4, 3}, {5, 3}, {2, 1, 5}})
         .on({{4, 3}, {2, 5, 3}, {2, 4, 5}})
-        .with(
-            "layouts",
-            [](auto a, auto b, auto bias) {
-              return batch_matmul(a, b, bias,
-                                  {.layout_a = "NDHT", .layout_b = "NHTD", .layout_out = "NDTH"});
-            },
-            [](auto a, auto b, auto bias) {
-              const Array product = reference::matmul(reference::transpose(a, 1, 2), b);
-              return reference::permute(reference::add(product, bias), {0, 2, 3, 1});
-            })
-        .on({{2, 3, 2, 4}, {1, 2, 4, 5}, {2, 1, 5}})
-        .on({{2, 19, 3, 37}, {2, 3, 37, 21}, {21}}),
+        .with("layouts", with_layouts, with_permutations)
+        .on({{2, 3, 2, 4}, {1, 2, 4, 5}, {2, 1, 5}}).on({{2, 19, 3, 37}, {2, 3, 37, 21}, {21}}),
 };
+// clang-format on
 
 }  // namespace
 }  // namespace retape::test

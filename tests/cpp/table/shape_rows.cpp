@@ -34,125 +34,71 @@ Row window(const Shape& shape, const Strides& strides, int64_t offset) {
           }};
 }
 
+// clang-format off
 const Family reshapes{
     Row("reshape", same_dtype)
-        .with(
-            "(6, -1)",
-            [](auto x) {
-              return reshape(x, {6, -1});
-            },
-            reshaped_to({6, -1}))
-        .on({{2, 3, 5}})
-        .on({{4, 3}})
-        .on({{0, 3}})
-        .on({{264, 389}})
+        .with("(6, -1)", [](auto x) { return reshape(x, {6, -1}); }, reshaped_to({6, -1}))
+        .on({{2, 3, 5}}).on({{4, 3}}).on({{0, 3}}).on({{264, 389}})
         .refuses<ShapeError>({{5, 7}}, {"(5, 7)", "(6, -1)"})
-        .with(
-            "()", [](auto x) { return reshape(x, {}); }, reshaped_to({}))
-        .on({{1, 1}})
-        .on({scalar}),
-    Row(
-        "view", same_dtype,
-        [](auto x) {
-          return x.contiguous().view({-1, 5});
-        },
+        .with("()", [](auto x) { return reshape(x, {}); }, reshaped_to({}))
+        .on({{1, 1}}).on({scalar}),
+    Row("view", same_dtype, [](auto x) { return x.contiguous().view({-1, 5}); },
         reshaped_to({-1, 5}))
         .on({{2, 3, 5}})
         .refuses<ShapeError>({{2, 3}}, {"(2, 3)"}),
-    Row(
-        "flatten", same_dtype, [](auto x) { return flatten(x); }, reshaped_to({-1}))
-        .on({scalar})
-        .on({{2, 3, 5}})
-        .on({{2, 0}})
-        .with(
-            "1, 2", [](auto x) { return flatten(x, 1, 2); }, reshaped_to({2, 12, 2}))
+    Row("flatten", same_dtype, [](auto x) { return flatten(x); }, reshaped_to({-1}))
+        .on({scalar}).on({{2, 3, 5}}).on({{2, 0}})
+        .with("1, 2", [](auto x) { return flatten(x, 1, 2); }, reshaped_to({2, 12, 2}))
         .on({{2, 3, 4, 2}})
         .refuses<IndexError>({{2, 3}}, {"dim 2"}),
-    Row(
-        "squeeze", same_dtype, [](auto x) { return squeeze(x); }, reshaped_to({3, 5}))
+    Row("squeeze", same_dtype, [](auto x) { return squeeze(x); }, reshaped_to({3, 5}))
         .on({{1, 3, 1, 5}})
         .needs_sizes()
-        .with(
-            "1, -1",
-            [](auto x) {
-              return squeeze(x, {1, -1});
-            },
-            reshaped_to({1, 3, 5}))
-        .on({{1, 1, 3, 5}})
-        .on({{1, 3, 5, 1}})
+        .with("1, -1", [](auto x) { return squeeze(x, {1, -1}); }, reshaped_to({1, 3, 5}))
+        .on({{1, 1, 3, 5}}).on({{1, 3, 5, 1}})
         .refuses<IndexError>({{3}}, {"dim 1"}),
-    Row(
-        "unsqueeze", same_dtype, [](auto x) { return unsqueeze(x, -1); }, reshaped_to({-1, 1}))
-        .on({{5}})
-        .on({{0}})
-        .with(
-            "2", [](auto x) { return unsqueeze(x, 2); }, reshaped_to({2, 3, 1, 5}))
+    Row("unsqueeze", same_dtype, [](auto x) { return unsqueeze(x, -1); }, reshaped_to({-1, 1}))
+        .on({{5}}).on({{0}})
+        .with("2", [](auto x) { return unsqueeze(x, 2); }, reshaped_to({2, 3, 1, 5}))
         .on({{2, 3, 5}})
         .refuses<IndexError>({{3}}, {"dim 2"}),
 };
 
 const Family permutations{
-    Row(
-        "permute", same_dtype,
-        [](auto x) {
-          return permute(x, {2, 0, -2});
-        },
-        [](auto x) {
-          return reference::permute(x, {2, 0, 1});
-        })
-        .on({{2, 3, 5}})
-        .on({{2, 0, 5}})
+    Row("permute", same_dtype, [](auto x) { return permute(x, {2, 0, -2}); },
+        [](auto x) { return reference::permute(x, {2, 0, 1}); })
+        .on({{2, 3, 5}}).on({{2, 0, 5}})
         .refuses<ShapeError>({{2, 3, 4, 5}}, {"(2, 0, -2)"}),
-    Row(
-        "transpose", same_dtype, [](auto x) { return transpose(x, -1, 1); },
+    Row("transpose", same_dtype, [](auto x) { return transpose(x, -1, 1); },
         [](auto x) { return reference::transpose(x, 1, -1); })
-        .on({{2, 3, 5}})
-        .on({{3, 5}})
+        .on({{2, 3, 5}}).on({{3, 5}})
         .refuses<IndexError>({{3}}, {"dim 1"}),
-    Row("t", same_dtype, t, [](auto x) { return x.shape.size() < 2 ? x : reference::transpose(x); })
-        .on({scalar})
-        .on({{5}})
-        .on({{3, 5}})
+    Row("t", same_dtype, t,
+        [](auto x) { return x.shape.size() < 2 ? x : reference::transpose(x); })
+        .on({scalar}).on({{5}}).on({{3, 5}})
         .refuses<ShapeError>({{2, 3, 4}}, {"(2, 3, 4)"}),
-    Row(
-        "expand", same_dtype,
-        [](auto x) {
-          return x.expand({2, -1, 5});
-        },
-        [](auto x) {
-          return reference::broadcast_to(x, {2, x.shape[0], 5});
-        })
-        .on({{3, 1}})
-        .on({{3, 5}})
-        .on({{0, 1}})
+    Row("expand", same_dtype, [](auto x) { return x.expand({2, -1, 5}); },
+        [](auto x) { return reference::broadcast_to(x, {2, x.shape[0], 5}); })
+        .on({{3, 1}}).on({{3, 5}}).on({{0, 1}})
         .refuses<ShapeError>({{3, 4}}, {"(3, 4)"}),
 };
 
 const Family parts{
-    Row(
-        "slice", same_dtype, [](auto x) { return x.slice(1, 1, -1, 2); }, sliced(1, 1, 6, 2))
-        .on({{3, 7, 2}})
-        .on({{0, 7}})
+    Row("slice", same_dtype, [](auto x) { return x.slice(1, 1, -1, 2); }, sliced(1, 1, 6, 2))
+        .on({{3, 7, 2}}).on({{0, 7}})
         .refuses<IndexError>({{7}}, {"dim 1"})
-        .with(
-            "past the end", [](auto x) { return x.slice(0, -3, 100); }, sliced(0, 2, 5))
+        .with("past the end", [](auto x) { return x.slice(0, -3, 100); }, sliced(0, 2, 5))
         .on({{5, 3}})
-        .with(
-            "empty", [](auto x) { return x.slice(-1, 4, 2); }, sliced(-1, 0, 0))
+        .with("empty", [](auto x) { return x.slice(-1, 4, 2); }, sliced(-1, 0, 0))
         .on({{3, 5}}),
-    Row(
-        "narrow", same_dtype, [](auto x) { return narrow(x, -1, 1, 3); }, sliced(-1, 1, 4))
-        .on({{2, 5}})
-        .on({{4}})
+    Row("narrow", same_dtype, [](auto x) { return narrow(x, -1, 1, 3); }, sliced(-1, 1, 4))
+        .on({{2, 5}}).on({{4}})
         .refuses<IndexError>({{2, 3}}, {"3"}),
-    Row(
-        "select", same_dtype, [](auto x) { return select(x, 1, -2); }, selected(1, 1))
+    Row("select", same_dtype, [](auto x) { return select(x, 1, -2); }, selected(1, 1))
         .on({{2, 3, 5}})
         .refuses<IndexError>({{2, 1}}, {"-2"})
-        .with(
-            "0", [](auto x) { return x[4]; }, selected(0, 4))
-        .on({{5}})
-        .on({{5, 0}})
+        .with("0", [](auto x) { return x[4]; }, selected(0, 4))
+        .on({{5}}).on({{5, 0}})
         .refuses<IndexError>({{4}}, {"4"}),
     Row("as_strided", same_dtype)
         .with("overlapping", window({4, 3}, {2, 1}, 1).on({{11}}))
@@ -163,14 +109,12 @@ const Family parts{
 
 const Family copies{
     unary("clone", same_dtype, clone, [](double x) { return x; }),
-    Row(
-        "contiguous", same_dtype, [](auto x) { return x.contiguous(); }, unchanged())
-        .on({{2, 3, 5}})
-        .on({{large, any}}),
-    unary(
-        "to", [](Dtype) { return std::optional(float64); }, [](auto x) { return x.to(float64); },
-        [](double x) { return x; }),
+    Row("contiguous", same_dtype, [](auto x) { return x.contiguous(); }, unchanged())
+        .on({{2, 3, 5}}).on({{large, any}}),
+    unary("to", [](Dtype) { return std::optional(float64); },
+          [](auto x) { return x.to(float64); }, [](double x) { return x; }),
 };
+// clang-format on
 
 }  // namespace
 }  // namespace retape::test
