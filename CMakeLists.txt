@@ -1,20 +1,25 @@
 cmake_minimum_required(VERSION 3.25)
-project(retape VERSION 0.1.0 LANGUAGES C CXX
+project(retape VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Reverse-mode automatic differentiation and training for small models")
 
-option(BUILD_SHARED_LIBS "Build retape as a shared library" ON)
 option(RETAPE_TESTS "Build the tests" OFF)
 option(RETAPE_EXAMPLES "Build the examples" OFF)
 option(RETAPE_BENCHMARKS "Build the benchmarks" OFF)
 option(RETAPE_PYTHON "Build the Python module" OFF)
 option(RETAPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(RETAPE_WERROR "Treat warnings as errors" OFF)
+option(RETAPE_INSTALL "Install the C++ package" ${PROJECT_IS_TOP_LEVEL})
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+# Inside another project, these choices are that project's.
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build retape as a shared library" ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
@@ -32,18 +37,27 @@ add_library(retape ${sources})
 add_library(retape::retape ALIAS retape)
 target_compile_features(retape PUBLIC cxx_std_20)
 target_include_directories(retape
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
 target_compile_definitions(retape PRIVATE RETAPE_VERSION="${PROJECT_VERSION}")
 # Integer tensors wrap around, as PyTorch's do. Nothing reads errno, and sqrt vectorises without it.
 target_compile_options(retape PRIVATE -fwrapv -fno-math-errno -fno-semantic-interposition)
 target_link_libraries(retape
   PUBLIC $<BUILD_INTERFACE:xtensor>
-  PRIVATE hwy::hwy $<BUILD_INTERFACE:xtensor-blas> BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE $<BUILD_INTERFACE:xtensor-blas> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+          hwy::hwy BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(retape PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH_USE_LINK_PATH ON)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(retape PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 
+if(RETAPE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(RETAPE_PYTHON)
   add_subdirectory(python)
 endif()
