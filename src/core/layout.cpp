@@ -1,6 +1,7 @@
 #include "core/layout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 namespace retape {
@@ -33,6 +34,15 @@ Extent extent(const Layout& layout) {
     (reach < 0 ? range.begin : range.end) += reach;
   }
   return range;
+}
+
+std::optional<Extent> checked_extent(const Layout& layout) {
+  double reach = std::abs(static_cast<double>(layout.offset));
+  for (int64_t axis = 0; axis < layout.shape.size(); ++axis) {
+    reach += std::abs(static_cast<double>(layout.shape[axis] - 1) *
+                      static_cast<double>(layout.strides[axis]));
+  }
+  return reach < 0x1p59 ? std::optional(extent(layout)) : std::nullopt;
 }
 
 bool may_overlap_itself(const Layout& layout) {
@@ -99,6 +109,18 @@ Layout permuted(const Layout& layout, const Shape& order) {
     result.strides[axis] = layout.strides[order[axis]];
   }
   return result;
+}
+
+Shape identity_order(int64_t rank) {
+  Shape order;
+  while (order.size() < rank) order.push_back(order.size());
+  return order;
+}
+
+Shape inverse_order(const Shape& order) {
+  Shape inverse = order;
+  for (int64_t axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = axis;
+  return inverse;
 }
 
 Layout transposed(Layout layout, int64_t first, int64_t second) {

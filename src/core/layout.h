@@ -34,6 +34,8 @@ struct Extent {
   bool overlaps(const Extent& other) const { return begin < other.end && other.begin < end; }
 };
 Extent extent(const Layout& layout);
+/// The same for a user's strides: nothing if the range in bytes would overflow.
+std::optional<Extent> checked_extent(const Layout& layout);
 
 /// False only if no two indices share an element.
 bool may_overlap_itself(const Layout& layout);
@@ -47,8 +49,11 @@ std::optional<Layout> reshaped(const Layout& layout, const Shape& shape);
 /// `layout` broadcast to `shape`.
 Layout expanded(const Layout& layout, const Shape& shape);
 
-/// Axis i of the result is axis `order[i]` of `layout`.
+/// Axis i of the result is axis `order[i]` of `layout`. An empty order changes nothing.
 Layout permuted(const Layout& layout, const Shape& order);
+Shape identity_order(int64_t rank);
+/// The order that undoes `order`.
+Shape inverse_order(const Shape& order);
 
 /// `layout` with two axes swapped.
 Layout transposed(Layout layout, int64_t first, int64_t second);

@@ -11,7 +11,8 @@
 namespace retape::pool {
 namespace {
 
-// Under AddressSanitizer every block comes from the system, at its exact size, so that it is checked.
+// Under AddressSanitizer every block comes from the system, at its exact size, so that it is
+// checked.
 #ifdef RETAPE_SANITIZE
 constexpr std::size_t largest_cached = 0;
 #else
@@ -72,7 +73,8 @@ void drain_at_thread_exit() {
   const bool huge = bytes >= 2 * huge_page;
   void* block = nullptr;
   while (posix_memalign(&block, huge ? huge_page : alignment, bytes) != 0) {
-    if (cache.bytes == 0) fail<OutOfMemoryError>("out of memory: cannot allocate ", bytes, " bytes");
+    if (cache.bytes == 0)
+      fail<OutOfMemoryError>("out of memory: cannot allocate ", bytes, " bytes");
     cache.drain();
   }
 #ifdef MADV_HUGEPAGE

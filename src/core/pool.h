@@ -22,8 +22,8 @@ void* allocate(std::size_t bytes);
 void free(void* block, std::size_t bytes) noexcept;
 
 struct Counts {
-  std::int64_t requests;      ///< Blocks that this thread has asked for.
-  std::int64_t from_system;   ///< Those that its cache could not serve.
+  std::int64_t requests;     ///< Blocks that this thread has asked for.
+  std::int64_t from_system;  ///< Those that its cache could not serve.
 };
 Counts counts();
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/layout.h"
 
 namespace retape {
 namespace {
@@ -22,6 +23,38 @@ std::optional<int64_t> broadcast_size(int64_t a, int64_t b) {
   if (is_unknown(a)) return is_unknown(b) ? fresh_size() : b;
   return is_unknown(b) ? std::optional(a) : std::nullopt;
 }
+
+// The number of elements of a shape, as a number times some unknown sizes.
+struct Count {
+  int64_t known = 1;
+  Shape unknown;
+
+  explicit Count(const Shape& shape) {
+    for (const int64_t size : is_open(shape) ? Shape{fresh_size()} : resolve(shape)) {
+      if (is_unknown(size)) {
+        unknown.push_back(size);
+      } else {
+        known *= size;
+      }
+    }
+    if (known == 0) unknown = {};
+  }
+
+  // Drops the unknown sizes that both have.
+  void cancel(Count& other) {
+    for (int64_t i = unknown.size() - 1; i >= 0; --i) {
+      const int64_t* twin = std::ranges::find(other.unknown, unknown[i]);
+      if (twin == other.unknown.end()) continue;
+      other.unknown.erase(twin - other.unknown.begin());
+      unknown.erase(i);
+    }
+  }
+
+  int64_t as_size() const {
+    if (unknown.empty()) return known;
+    return unknown.size() == 1 && known == 1 ? unknown[0] : fresh_size();
+  }
+};
 
 }  // namespace
 
@@ -59,7 +92,8 @@ Symbols::Entry& Symbols::entry(int64_t symbol) {
 }
 
 int64_t Symbols::symbol(const std::string& name) {
-  const auto known = name.empty() ? entries_.end() : std::ranges::find(entries_, name, &Entry::name);
+  const auto known =
+      name.empty() ? entries_.end() : std::ranges::find(entries_, name, &Entry::name);
   const int64_t symbol = first_symbol - (known - entries_.begin()) * symbol_spacing;
   if (known == entries_.end()) entries_.push_back({symbol, name});
   return symbol;
@@ -121,20 +155,31 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
 }
 
 int64_t element_count(const Shape& shape) {
-  int64_t count = 1;
-  int64_t unknowns = 0;
-  int64_t symbol = 0;
-  for (int64_t size : shape) {
-    size = resolve(size);
-    if (is_unknown(size)) {
-      ++unknowns;
-      symbol = size;
-    } else {
-      count *= size;
-    }
+  return std::ranges::none_of(shape, is_unknown) ? product(shape) : Count(shape).as_size();
+}
+
+std::optional<int64_t> count_ratio(const Shape& whole, const Shape& part) {
+  Count above(whole);
+  Count below(part);
+  above.cancel(below);
+  if (below.known == 0) return std::nullopt;
+  if (!below.unknown.empty()) return fresh_size();
+  if (above.known % below.known != 0) {
+    return above.unknown.empty() ? std::nullopt : std::optional(fresh_size());
   }
-  if (unknowns == 0 || count == 0) return count;
-  return unknowns == 1 && count == 1 ? symbol : fresh_size();
+  above.known /= below.known;
+  return above.as_size();
+}
+
+bool unify_counts(const Shape& a, const Shape& b) {
+  Count first(a);
+  Count second(b);
+  first.cancel(second);
+  if (first.unknown.size() < second.unknown.size()) std::swap(first, second);
+  if (first.unknown.empty()) return first.known == second.known;
+  if (!second.unknown.empty()) return true;
+  if (second.known % first.known != 0) return false;
+  return first.unknown.size() > 1 || unify(first.unknown[0], second.known / first.known);
 }
 
 void check_sizes(std::string_view op, const Shape& shape) {
@@ -156,6 +201,11 @@ int64_t wrap_axis(std::string_view op, int64_t dim, int64_t rank) {
     fail<IndexError>(op, ": dim ", dim, " is out of range; expected ", -bound, " to ", bound - 1);
   }
   return dim < 0 ? dim + bound : dim;
+}
+
+int64_t existing_axis(std::string_view op, int64_t dim, int64_t rank) {
+  if (rank == 0) fail<IndexError>(op, ": dim ", dim, " given, but a scalar has no axes");
+  return wrap_axis(op, dim, rank);
 }
 
 Axes Axes::of(std::string_view op, const Dims& dims, int64_t rank) {

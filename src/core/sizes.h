@@ -1,4 +1,5 @@
-// Arithmetic on sizes and shapes, which may be unknown. Shape rules compare sizes only through here.
+// Arithmetic on sizes and shapes, which may be unknown. Shape rules compare sizes only through
+// here.
 #pragma once
 
 #include <limits>
@@ -69,11 +70,19 @@ bool broadcasts_to(const Shape& from, const Shape& to);
 /// The product of the sizes, which is a fresh unknown if it depends on one.
 int64_t element_count(const Shape& shape);
 
+/// How many times the elements of `part` go into those of `whole`, if they do so evenly.
+std::optional<int64_t> count_ratio(const Shape& whole, const Shape& part);
+/// Whether both shapes can have the same number of elements. It may settle an unknown size.
+bool unify_counts(const Shape& a, const Shape& b);
+
 /// Throws unless every size is valid and the bytes of such a tensor can be counted in 63 bits.
 void check_sizes(std::string_view op, const Shape& shape);
 
 /// `dim` counted from the front. As in PyTorch, a scalar has the axes 0 and -1.
 int64_t wrap_axis(std::string_view op, int64_t dim, int64_t rank);
+
+/// The same where the axis has to exist.
+int64_t existing_axis(std::string_view op, int64_t dim, int64_t rank);
 
 /// A set of axes.
 struct Axes {

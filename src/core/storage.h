@@ -23,6 +23,8 @@ class Storage final : public detail::Counted {
   void allocate();
 
   std::byte* data() const { return data_; }
+  /// Null if there is no data.
+  std::byte* address(std::int64_t byte) const { return data_ ? data_ + byte : nullptr; }
   std::int64_t bytes() const { return bytes_; }
   bool owns_data() const { return owns_data_; }
   bool is_part() const { return static_cast<bool>(whole_); }

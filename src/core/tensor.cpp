@@ -14,11 +14,6 @@ int64_t known(const char* op, const Tensor& tensor, int64_t size) {
   return size;
 }
 
-int64_t existing_axis(const char* op, const Tensor& tensor, int64_t dim) {
-  if (tensor.dim() == 0) fail<IndexError>(op, ": dim ", dim, " given, but a scalar has no axes");
-  return wrap_axis(op, dim, tensor.dim());
-}
-
 }  // namespace
 
 void detail::throw_undefined_tensor() {
@@ -31,10 +26,12 @@ int64_t Tensor::dim() const {
 }
 
 int64_t Tensor::size(int64_t dim) const {
-  return known("size", *this, shape()[existing_axis("size", *this, dim)]);
+  return known("size", *this, shape()[existing_axis("size", dim, this->dim())]);
 }
 
-int64_t Tensor::stride(int64_t dim) const { return strides()[existing_axis("stride", *this, dim)]; }
+int64_t Tensor::stride(int64_t dim) const {
+  return strides()[existing_axis("stride", dim, this->dim())];
+}
 
 int64_t Tensor::numel() const { return known("numel", *this, element_count(shape())); }
 

@@ -8,7 +8,8 @@
 namespace retape::nn {
 
 /// Copies `given` into the tensors of `own`, as `Module::load_state_dict` describes.
-IncompatibleKeys load_state(const StateDict& own, const StateDict& given, const LoadOptions& options);
+IncompatibleKeys load_state(const StateDict& own, const StateDict& given,
+                            const LoadOptions& options);
 
 /// Converts a floating tensor and its gradient, in place.
 void convert(const Tensor& tensor, Dtype dtype);

@@ -1,0 +1,151 @@
+// `backward` and `grad`: where a pass starts, and where its gradients go.
+
+#include <set>
+
+#include "autograd/engine.h"
+#include "core/fail.h"
+#include "core/host.h"
+#include "core/sizes.h"
+#include "dispatch/history.h"
+#include "dispatch/recorder.h"
+#include "retape/autograd.h"
+#include "retape/creation.h"
+#include "retape/ops/elementwise.h"
+
+namespace retape {
+namespace autograd {
+namespace {
+
+Edge required_edge(std::string_view op, std::string_view role, const Tensor& tensor) {
+  note_use(tensor);
+  Edge edge = edge_of(tensor);
+  if (!edge) {
+    fail<AutogradError>(op, ": ", role, " ", tensor.shape(),
+                        " does not require grad. Nothing that ",
+                        "it was made from does, or it was made under no_grad or detached.");
+  }
+  return edge;
+}
+
+Tensor seed_for(std::string_view op, const Tensor& output, const Tensor& given) {
+  if (!given.defined()) {
+    if (!unify(element_count(output.shape()), 1)) {
+      fail<AutogradError>(op, ": only a scalar has a gradient of its own, but this output is ",
+                          output.shape(),
+                          ". Reduce it with sum() or mean(), or pass its gradient.");
+    }
+    return ones_like(output);
+  }
+  if (!unify(given.shape(), output.shape())) {
+    fail<ShapeError>(op, ": the gradient ", given.shape(), " must have the shape of its output ",
+                     output.shape());
+  }
+  note_use(given);
+  return given;
+}
+
+PoolVector<Flow> seeds_for(std::string_view op, std::span<const Tensor> outputs,
+                           std::span<const Tensor> grads) {
+  if (!grads.empty() && grads.size() != outputs.size()) {
+    fail<ValueError>(op, ": ", grads.size(), " gradients were given for ", outputs.size(),
+                     " outputs");
+  }
+  PoolVector<Flow> seeds;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    seeds.push_back({required_edge(op, "the output", outputs[i]),
+                     seed_for(op, outputs[i], grads.empty() ? Tensor() : grads[i])});
+  }
+  return seeds;
+}
+
+// `grad` as a contiguous tensor that shares its memory with nothing. It is seldom a copy.
+Tensor make_own(Tensor grad) {
+  if (context.grad_enabled) return grad.clone();
+  if (grad.head().use_count() > 1 || base_of(grad) || is_on_tape(grad)) grad = grad.detach();
+  const Storage& storage = *impl(grad).storage;
+  const bool is_own = grad.is_contiguous() && storage.is_private() &&
+                      storage.bytes() == product(grad.shape()) * itemsize(grad.dtype());
+  return is_own ? std::move(grad) : grad.clone();
+}
+
+void accumulate(Leaf& leaf, Tensor grad) {
+  std::unique_lock lock(leaf.accumulating, std::try_to_lock);
+  if (!lock) {
+    const OutsideHost outside(true);  // The holder may be waiting to get back into the host.
+    lock.lock();
+  }
+  const Tensor total = leaf.grad();
+  if (!total.defined()) {
+    leaf.set_grad(make_own(std::move(grad)));
+  } else if (context.grad_enabled) {
+    leaf.set_grad(total + grad);
+  } else {
+    total.add_(grad);
+  }
+}
+
+void run_backward(std::span<const Tensor> outputs, std::span<const Tensor> grads,
+                  std::span<const Tensor> inputs, const PassOptions& options) {
+  PoolVector<Edge> targets;
+  std::set<const Node*> listed;
+  for (const Tensor& input : inputs) {
+    Edge edge = required_edge("backward", "the input", input);
+    if (!edge.node->is_leaf()) {
+      fail<AutogradError>("backward: only leaves collect a gradient, and the input ", input.shape(),
+                          " was made by ", edge.node->name(), ". Use autograd.grad.");
+    }
+    if (listed.insert(edge.node.get()).second) targets.push_back(std::move(edge));
+  }
+  PoolVector<Flow> flows = propagate(seeds_for("backward", outputs, grads), targets, options);
+  const GradMode mode(options.create_graph);
+  for (Flow& flow : flows) {
+    if (flow.grad.defined()) accumulate(static_cast<Leaf&>(*flow.edge.node), std::move(flow.grad));
+  }
+}
+
+template <class Options>
+PassOptions pass_options(const Options& options) {
+  return {options.retain_graph.value_or(options.create_graph), options.create_graph};
+}
+
+}  // namespace
+
+void backward(const std::vector<Tensor>& tensors, const BackwardOptions& options) {
+  run_backward(tensors, options.grad_tensors, options.inputs, pass_options(options));
+}
+
+std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
+                         const GradOptions& options) {
+  if (inputs.empty()) fail<ValueError>("grad: there are no inputs to take the gradient for");
+  PoolVector<Edge> targets;
+  for (const Tensor& input : inputs) targets.push_back(required_edge("grad", "the input", input));
+  const PoolVector<Flow> flows =
+      propagate(seeds_for("grad", outputs, options.grad_outputs), targets, pass_options(options));
+
+  std::vector<Tensor> grads;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& found = flows[i].grad;
+    if (found.defined()) {
+      grads.push_back(options.create_graph ? found : found.detach());
+    } else if (options.materialize_grads) {
+      grads.push_back(zeros_like(inputs[i], {.requires_grad = options.create_graph}));
+    } else if (options.allow_unused) {
+      grads.emplace_back();
+    } else {
+      fail<AutogradError>("grad: no output depends on input ", i, " ", inputs[i].shape(),
+                          ". If that is meant, pass allow_unused=True.");
+    }
+  }
+  return grads;
+}
+
+}  // namespace autograd
+
+void Tensor::backward() const { backward({}); }
+
+void Tensor::backward(const BackwardOptions& options) const {
+  autograd::run_backward({this, 1}, {&options.gradient, 1}, options.inputs,
+                         autograd::pass_options(options));
+}
+
+}  // namespace retape

@@ -1,0 +1,138 @@
+#include "autograd/engine.h"
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/recorder.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/reduction.h"
+
+namespace retape::autograd {
+namespace {
+
+// The one place where a gradient is reduced to the shape and dtype of its tensor.
+Tensor conform(Tensor grad, const TensorType& type) {
+  if (grad.shape() != type.shape) grad = collapse_sum_to(grad, type.shape);
+  return grad.dtype() == type.dtype ? std::move(grad) : grad.to(type.dtype);
+}
+
+class Pass {
+ public:
+  Pass(std::span<const Edge> targets, const PassOptions& options) : options_(options) {
+    for (const Edge& target : targets) {
+      roles_[target.node->sequence].targets.push_back(results_.size());
+      results_.push_back({target, {}});
+    }
+  }
+
+  PoolVector<Flow> run(PoolVector<Flow> seeds) {
+    if (!wants_all_leaves()) mark_paths_to_targets(seeds);
+    for (Flow& seed : seeds) {
+      if (is_wanted(seed.edge)) deliver(seed.edge, std::move(seed.grad));
+    }
+    // A node is younger than its inputs, so it has all of its gradients when it is the youngest.
+    while (!waiting_.empty()) {
+      Arrivals arrivals = std::move(waiting_.extract(waiting_.begin()).mapped());
+      if (collect(arrivals)) step_back(*arrivals.node, arrivals.grads);
+    }
+    return std::move(results_);
+  }
+
+ private:
+  struct Arrivals {
+    Ref<Node> node;
+    PoolVector<Tensor> grads;
+  };
+
+  struct Role {
+    const Node* node = nullptr;
+    bool leads_to_target = false;
+    PoolVector<std::size_t> targets;  // Places in `results_`.
+  };
+
+  bool wants_all_leaves() const { return roles_.empty(); }
+
+  void mark_paths_to_targets(std::span<const Flow> seeds) {
+    const std::uint64_t oldest = roles_.begin()->first;
+    PoolVector<const Node*> pending;
+    for (const Flow& seed : seeds) pending.push_back(seed.edge.node.get());
+    while (!pending.empty()) {
+      const Node* node = pending.back();
+      pending.pop_back();
+      if (!node || node->sequence < oldest || std::exchange(roles_[node->sequence].node, node)) {
+        continue;
+      }
+      for (const Edge& input : node->inputs) pending.push_back(input.node.get());
+    }
+    for (auto& [sequence, role] : roles_) {
+      if (!role.node) continue;
+      // A plan's results keep no inputs behind a spent node, so it may have led anywhere.
+      role.leads_to_target = role.node->spent && role.node->inputs.empty();
+      for (const Edge& input : role.node->inputs) role.leads_to_target |= is_wanted(input);
+    }
+  }
+
+  bool is_wanted(const Edge& edge) const {
+    if (!edge || wants_all_leaves()) return static_cast<bool>(edge);
+    const auto role = roles_.find(edge.node->sequence);
+    return role != roles_.end() && (role->second.leads_to_target || !role->second.targets.empty());
+  }
+
+  void deliver(const Edge& edge, Tensor grad) {
+    Arrivals& arrivals = waiting_[edge.node->sequence];
+    if (!arrivals.node) arrivals = {edge.node, PoolVector<Tensor>(edge.node->outputs.size())};
+    Tensor& total = arrivals.grads[edge.output];
+    grad = conform(std::move(grad), edge.type());
+    total = total.defined() ? total + grad : std::move(grad);
+  }
+
+  // Keeps the gradients that are results, and says whether the pass goes on behind the node.
+  bool collect(Arrivals& arrivals) {
+    if (wants_all_leaves()) {
+      if (!arrivals.node->is_leaf()) return true;
+      results_.push_back({{arrivals.node}, std::move(arrivals.grads[0])});
+      return false;
+    }
+    const Role& role = roles_.at(arrivals.node->sequence);
+    for (const std::size_t target : role.targets) {
+      results_[target].grad = arrivals.grads[results_[target].edge.output];
+    }
+    return role.leads_to_target;
+  }
+
+  void step_back(Node& node, std::span<Tensor> grads) {
+    if (node.spent) {
+      fail<AutogradError>("backward: an earlier pass has freed what ", node.name(),
+                          " saved. To go ",
+                          "through a graph a second time, give the first pass retain_graph=True.");
+    }
+    if (context.recorder && !context.recorder->may_walk(node)) {
+      refuse_to_record("a backward pass into ops that ran outside the compiled function",
+                       "Move those ops inside, detach their result, or call backward outside.");
+    }
+    wanted_.clear();
+    for (const Edge& input : node.inputs) wanted_.push_back(is_wanted(input) ? 1 : 0);
+    Backward pass(node, grads, wanted_);
+    node.backward(pass);
+    if (!options_.retain_graph) node.free_saved();
+    for (int input = 0; input < pass.input_count(); ++input) {
+      Tensor grad = pass.take(input);
+      if (grad.defined() && pass.wants(input)) deliver(node.inputs[input], std::move(grad));
+    }
+  }
+
+  PassOptions options_;
+  PoolMap<std::uint64_t, Arrivals, std::greater<>> waiting_;
+  PoolMap<std::uint64_t, Role> roles_;
+  PoolVector<Flow> results_;
+  PoolVector<char> wanted_;
+};
+
+}  // namespace
+
+PoolVector<Flow> propagate(PoolVector<Flow> seeds, std::span<const Edge> targets,
+                           const PassOptions& options) {
+  const Scoped grad_mode(context.grad_enabled, options.create_graph);
+  return Pass(targets, options).run(std::move(seeds));
+}
+
+}  // namespace retape::autograd

@@ -1,0 +1,26 @@
+// The backward pass.
+#pragma once
+
+#include <span>
+
+#include "dispatch/node.h"
+
+namespace retape::autograd {
+
+/// A gradient at one place on the tape.
+struct Flow {
+  Edge edge;
+  Tensor grad;
+};
+
+struct PassOptions {
+  bool retain_graph;
+  bool create_graph;
+};
+
+/// Walks the tape back from `seeds`. Returns the gradients that reached `targets`, in their order
+/// and undefined where none did; or, without targets, those of all leaves that were reached.
+PoolVector<Flow> propagate(PoolVector<Flow> seeds, std::span<const Edge> targets,
+                           const PassOptions& options);
+
+}  // namespace retape::autograd

@@ -1,0 +1,104 @@
+// The methods of Tensor that read or change its place on the tape.
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/history.h"
+#include "dispatch/recorder.h"
+
+namespace retape {
+
+bool Tensor::requires_grad() const {
+  note_use(*this);
+  return is_on_tape(*this);
+}
+
+bool Tensor::is_leaf() const { return !requires_grad() || find_leaf(*this); }
+
+const Tensor& Tensor::requires_grad_(bool requires_grad) const {
+  if (!is_leaf()) {
+    if (requires_grad) return *this;
+    fail<AutogradError>("requires_grad_: only a leaf can be frozen, and this tensor was made by ",
+                        grad_fn_name(), ". Use detach().");
+  }
+  if (requires_grad && !is_floating_point()) {
+    fail<DtypeError>("requires_grad_: only a floating tensor has a gradient, but this is ",
+                     dtype());
+  }
+  if (context.recorder) context.recorder->will_set_requires_grad(*this, requires_grad);
+  TensorImpl& self = impl(*this);
+  if (requires_grad) {
+    // Its gradient ends here from now on, even if it was made as a view.
+    self.base = {};
+    self.base_node = {};
+    self.untracked_view = false;
+    leaf_of(*this);
+  }
+  self.requires_grad = requires_grad;
+  return *this;
+}
+
+Tensor Tensor::grad() const {
+  // A plan must notice a first gradient too, so it needs a slot to watch.
+  if (context.recorder && is_leaf()) return leaf_of(*this).grad();
+  Leaf* leaf = find_leaf(*this);
+  return leaf ? leaf->grad() : Tensor();
+}
+
+void Tensor::set_grad(const Tensor& grad) const {
+  if (!is_leaf()) {
+    if (!grad.defined()) return;
+    fail<AutogradError>("grad: only a leaf has one, and this tensor was made by ", grad_fn_name());
+  }
+  if (grad.defined()) {
+    note_use(grad);
+    if (grad.dtype() != dtype()) {
+      fail<DtypeError>("grad: a ", dtype(), " tensor cannot have a ", grad.dtype(), " gradient");
+    }
+    if (!unify(grad.shape(), shape())) {
+      fail<ShapeError>("grad: a tensor ", shape(), " cannot have a gradient ", grad.shape());
+    }
+    if (is_same(grad)) fail<ValueError>("grad: a tensor cannot be its own gradient");
+  }
+  leaf_of(*this).set_grad(grad);
+}
+
+std::string Tensor::grad_fn_name() const {
+  return is_leaf() ? std::string() : edge_of(*this).node->name();
+}
+
+Tensor Tensor::detach() const {
+  note_use(*this);
+  return alias(*this, layout_of(*this));
+}
+
+void Tensor::set_data(const Tensor& data) const {
+  TensorImpl& self = impl(*this);
+  const TensorImpl& other = impl(data);
+  if (self.storage == other.storage && self.layout == other.layout) return;
+  if (context.inferring && device() != meta) return;
+  const bool same_type = dtype() == data.dtype() && shape() == data.shape();
+  if (!is_leaf() && !same_type) {
+    fail<AutogradError>("data: only a leaf can take another shape or dtype, and this tensor was ",
+                        "made by ", grad_fn_name());
+  }
+  if (requires_grad() && !data.is_floating_point()) {
+    fail<DtypeError>("data: a tensor that requires grad cannot hold ", data.dtype());
+  }
+  refuse_to_change(*this, "giving a tensor other data", "Copy the values into it with copy_.");
+  note_use(data);
+
+  edge_of(*this);  // A view settles its history before it leaves its base.
+  self.base = {};
+  self.untracked_view = false;
+  self.storage = other.storage;
+  self.layout = other.layout;
+  self.device = other.device;
+  ++self.revision;
+  if (find_leaf(*this) && !same_type) {
+    // Graphs that reach the old leaf keep it, with its old shape.
+    self.node = {};
+    leaf_of(*this);
+  }
+}
+
+}  // namespace retape

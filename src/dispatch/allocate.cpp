@@ -1,0 +1,60 @@
+#include "dispatch/allocate.h"
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/recorder.h"
+
+namespace retape {
+namespace {
+
+Ref<Storage> storage_for(const TensorType& type) {
+  return Ref<Storage>::make(product(type.shape) * itemsize(type.dtype));
+}
+
+void give_data(std::string_view op, const TensorType& type, Storage& storage) {
+  try {
+    storage.allocate();
+  } catch (const OutOfMemoryError& error) {
+    fail<OutOfMemoryError>(op, ": ", error.what(), " for a ", type.dtype, " tensor ", type.shape);
+  }
+}
+
+}  // namespace
+
+Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device) {
+  auto tensor = Ref<TensorImpl>::make(std::move(storage), layout, device);
+  if (context.recorder) tensor->recording = context.recorder->id;
+  return Tensor(std::move(tensor));
+}
+
+Tensor allocate(std::string_view op, const TensorType& type, Device device) {
+  check_sizes(op, type.shape);
+  if (device == meta || context.inferring) {
+    return make_tensor(Ref<Storage>::make(0), dense_layout(type.dtype, resolve(type.shape)), meta);
+  }
+  Ref<Storage> storage = storage_for(type);
+  if (context.recorder) {
+    context.recorder->adopt(storage);
+  } else {
+    give_data(op, type, *storage);
+  }
+  return make_tensor(std::move(storage), dense_layout(type.dtype, type.shape), device);
+}
+
+Tensor allocate_constant(std::string_view op, const TensorType& type) {
+  check_sizes(op, type.shape);
+  Ref<Storage> storage = storage_for(type);
+  storage->is_constant = true;
+  give_data(op, type, *storage);
+  return make_tensor(std::move(storage), dense_layout(type.dtype, type.shape));
+}
+
+Tensor constant(Scalar number, Dtype dtype) {
+  Tensor result = allocate_constant("constant", {dtype, {}});
+  void* element = impl(result).first_element();
+  with_type(dtype, [&]<class T>(T) { *static_cast<T*>(element) = number.to<T>(); });
+  return result;
+}
+
+}  // namespace retape

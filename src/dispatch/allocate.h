@@ -1,0 +1,35 @@
+// Making tensors.
+#pragma once
+
+#include <string_view>
+
+#include "core/tensor_impl.h"
+
+namespace retape {
+
+/// What a shape rule gives.
+struct TensorType {
+  Dtype dtype;
+  Shape shape;
+};
+
+inline TensorType type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
+
+/// A new handle, off the tape.
+Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device = cpu);
+
+/// Other elements of the same storage, off the tape.
+inline Tensor alias(const Tensor& tensor, const Layout& layout) {
+  return make_tensor(impl(tensor).storage, layout, tensor.device());
+}
+
+/// A contiguous tensor with unset values. Errors open with `op`.
+Tensor allocate(std::string_view op, const TensorType& type, Device device = cpu);
+
+/// A contiguous tensor for the host to fill now and kernels only to read. A plan keeps it.
+Tensor allocate_constant(std::string_view op, const TensorType& type);
+
+/// A number as a constant without axes.
+Tensor constant(Scalar number, Dtype dtype);
+
+}  // namespace retape

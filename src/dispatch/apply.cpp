@@ -1,0 +1,49 @@
+#include "dispatch/apply.h"
+
+#include <bit>
+
+namespace retape {
+
+bool needs_tape(TensorRefs inputs) {
+  bool any = false;
+  for (const Tensor* input : inputs) {
+    if (!input->defined()) continue;
+    note_use(*input);
+    any |= is_on_tape(*input);
+  }
+  return any && context.grad_enabled;
+}
+
+Device device_of(TensorRefs inputs) {
+  for (const Tensor* input : inputs) {
+    if (input->defined() && input->device() != cpu) return input->device();
+  }
+  return cpu;
+}
+
+PoolVector<Edge> edges_of(TensorRefs inputs) {
+  PoolVector<Edge> edges;
+  edges.reserve(inputs.size());
+  for (const Tensor* input : inputs) edges.push_back(input->defined() ? edge_of(*input) : Edge{});
+  return edges;
+}
+
+void connect(const Ref<Node>& node, Saves saves, TensorRefs inputs,
+             std::span<const Tensor> outputs) {
+  node->saved.reserve(std::popcount(saves.inputs) + std::popcount(saves.outputs));
+  for (std::uint32_t bits = saves.inputs; bits != 0; bits &= bits - 1) {
+    const int index = std::countr_zero(bits);
+    if (inputs[index]->defined()) node->save(*inputs[index], false, index);
+  }
+  for (std::uint32_t bits = saves.outputs; bits != 0; bits &= bits - 1) {
+    const int index = std::countr_zero(bits);
+    node->save(outputs[index], true, index);
+  }
+  node->outputs.reserve(outputs.size());
+  for (std::uint32_t index = 0; index < outputs.size(); ++index) {
+    node->outputs.push_back(type_of(outputs[index]));
+    if (outputs[index].is_floating_point()) attach(outputs[index], {node, index});
+  }
+}
+
+}  // namespace retape

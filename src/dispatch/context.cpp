@@ -1,0 +1,49 @@
+#include "dispatch/context.h"
+
+#include "core/fail.h"
+#include "dispatch/recorder.h"
+#include "retape/autograd.h"
+#include "retape/cell.h"
+
+namespace retape {
+namespace {
+
+Cell<bool>& defaults_to_float64() {
+  static Cell<bool> cell = false;
+  return cell;
+}
+
+}  // namespace
+
+constinit thread_local Context context;
+
+void refuse_to_record(std::string_view what, std::string_view way_out) {
+  if (context.recorder) fail<CompileError>("compile: ", what, " can't be replayed. ", way_out);
+}
+
+bool is_grad_enabled() { return context.grad_enabled; }
+void set_grad_enabled(bool enabled) { context.grad_enabled = enabled; }
+
+double detail::read_cell(const std::shared_ptr<CellState>& cell) {
+  return context.recorder ? context.recorder->read(cell) : cell->value;
+}
+
+void detail::write_cell(const std::shared_ptr<CellState>& cell, double value) {
+  if (cell->is_data) {
+    refuse_to_record("a change to an optimizer's settings, such as a scheduler's step,",
+                     "Make it between calls; the compiled step will follow.");
+  }
+  if (context.recorder) return context.recorder->write(cell, value);
+  cell->value = value;
+}
+
+Dtype get_default_dtype() { return defaults_to_float64() ? float64 : float32; }
+
+void set_default_dtype(Dtype dtype) {
+  if (!is_floating_point(dtype)) {
+    fail<DtypeError>("set_default_dtype: the dtype must be floating, but it is ", dtype);
+  }
+  defaults_to_float64() = dtype == float64;
+}
+
+}  // namespace retape

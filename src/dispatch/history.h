@@ -1,0 +1,45 @@
+// A tensor's place on the tape.
+//
+// A view's history hangs on its base's. A write through any view gives the base a new node, and the
+// other views notice when they are next used.
+#pragma once
+
+#include "dispatch/node.h"
+
+namespace retape {
+
+/// The tensor that `view` looks into, or null if it is no view.
+inline const Tensor* base_of(const Tensor& view) {
+  const TensorImpl& self = impl(view);
+  // After `set_data`, a base no longer shows what its old views do.
+  return self.base.defined() && impl(self.base).storage == self.storage ? &self.base : nullptr;
+}
+
+/// Whether `view` is on the tape because its base is.
+inline bool follows_base(const Tensor& view) {
+  const Tensor* base = base_of(view);
+  return base && !impl(view).untracked_view && impl(*base).requires_grad;
+}
+
+inline bool is_on_tape(const Tensor& tensor) {
+  return impl(tensor).requires_grad || follows_base(tensor);
+}
+
+/// Where the tensor's gradient goes. It is empty if the tensor requires none.
+Edge edge_of(const Tensor& tensor);
+
+/// Makes `edge`, unless it is empty, the place where the tensor's gradient goes.
+void attach(const Tensor& tensor, Edge edge);
+
+/// The node of a leaf, or null if the tensor has none or is no leaf.
+Leaf* find_leaf(const Tensor& tensor);
+/// The node of a leaf, which it is given if it has none.
+Leaf& leaf_of(const Tensor& tensor);
+
+/// Other elements of `tensor`'s storage, which know their base. The caller records the op.
+Tensor make_view(const Tensor& tensor, const Layout& layout);
+
+/// Records `view` as elements of `source`, by their place in memory. It is defined with the ops.
+void record_strided_view(const Tensor& view, const Tensor& source);
+
+}  // namespace retape

@@ -1,0 +1,69 @@
+// Handing one primitive to its device, or to the recorder.
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "core/pool.h"
+#include "core/tensor_impl.h"
+#include "kernel/kernel.h"
+
+namespace retape {
+
+/// The kernels of a device that has data.
+const kernel::Backend& backend_of(Device device);
+
+/// Work of this many nanoseconds lets the host's other threads run meanwhile.
+inline constexpr int64_t long_work = 50'000;
+
+/// Operands are added in the primitive's order, as a tensor, or as other elements of its storage:
+///
+///     Launch("softmax", kernel::Softmax{}).write(y, rows).read(x, rows).run();
+class Launch {
+ public:
+  /// `name` must be a literal.
+  Launch(std::string_view name, kernel::Primitive primitive);
+
+  Launch& write(const Tensor& tensor) { return write(tensor, layout_of(tensor)); }
+  Launch& read(const Tensor& tensor) { return read(tensor, layout_of(tensor)); }
+  Launch& update(const Tensor& tensor) { return update(tensor, layout_of(tensor)); }
+  Launch& write(const Tensor& tensor, const Layout& layout);
+  Launch& read(const Tensor& tensor, const Layout& layout);
+  Launch& update(const Tensor& tensor, const Layout& layout);
+
+  void run();
+
+  std::string_view name() const { return name_; }
+  const kernel::Primitive& primitive() const { return primitive_; }
+  kernel::Operands operands() const { return operands_; }
+  const Ref<Storage>& storage(std::size_t operand) const { return storages_[operand]; }
+
+ private:
+  Launch& add(const Tensor& tensor, const Layout& layout, kernel::Access access);
+  void execute() const;
+
+  std::string_view name_;
+  kernel::Primitive primitive_;
+  PoolVector<kernel::Operand> operands_;
+  PoolVector<Ref<Storage>> storages_;
+  bool reads_meta_ = false;
+  bool writes_data_ = false;
+};
+
+/// Throws unless the storage has its data.
+void require_data(std::string_view op, const Storage& storage);
+
+/// The hook through which `profile` sees kernels.
+class Profiler {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// A kernel that began at `start` has just ended.
+  virtual void note(std::string_view name, kernel::Operands operands, Clock::time_point start,
+                    bool replayed) = 0;
+
+ protected:
+  ~Profiler() = default;
+};
+
+}  // namespace retape

@@ -1,0 +1,146 @@
+// The tape: a node for each op that a gradient must pass through. Tensors own their nodes, and a
+// node owns those of its inputs, so there is no global list.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "core/pool.h"
+#include "dispatch/allocate.h"
+
+namespace retape {
+
+class Backward;
+class Node;
+
+/// One output of a node. It has no node where no gradient is wanted.
+struct Edge {
+  Ref<Node> node;
+  std::uint32_t output = 0;
+
+  explicit operator bool() const { return static_cast<bool>(node); }
+  const TensorType& type() const;
+};
+
+/// Which inputs and outputs of an op a gradient rule reads.
+struct Saves {
+  std::uint32_t inputs = 0;
+  std::uint32_t outputs = 0;
+
+  static constexpr Saves input(int index) { return {.inputs = 1U << index}; }
+  static constexpr Saves output(int index = 0) { return {.outputs = 1U << index}; }
+  friend constexpr Saves operator|(Saves a, Saves b) {
+    return {a.inputs | b.inputs, a.outputs | b.outputs};
+  }
+};
+
+/// A value that a node keeps for its gradient rule. It is no tensor, since a node that owned its
+/// own output would never be freed.
+struct Saved {
+  bool is_output;
+  int index;  ///< Among the node's inputs or outputs.
+  Ref<Storage> storage;
+  Layout layout;
+  Device device;
+  std::uint64_t version;
+};
+
+class Node : public detail::Counted {
+ public:
+  /// Above that of every node made earlier, so above those of this node's inputs.
+  const std::uint64_t sequence = take_sequence();
+  PoolVector<Edge> inputs;
+  PoolVector<TensorType> outputs;
+  PoolVector<Saved> saved;
+  /// A backward pass has freed what was saved.
+  bool spent = false;
+
+  Node() = default;
+  Node(const Node& other);
+
+  virtual std::string name() const = 0;
+  /// Gives the gradients that `pass` wants.
+  virtual void backward(Backward& pass) const = 0;
+  /// The same node with a new sequence number.
+  virtual Ref<Node> copy() const = 0;
+  virtual bool is_leaf() const { return false; }
+
+  void save(const Tensor& tensor, bool is_output, int index);
+  void free_saved();
+
+  /// No node that exists now has a number this high.
+  static std::uint64_t next_sequence();
+
+ private:
+  static std::uint64_t take_sequence();
+  void destroy() override;
+
+  Node* next_to_free_ = nullptr;
+};
+
+inline const TensorType& Edge::type() const { return node->outputs[output]; }
+
+/// Where a leaf's gradient ends up. It holds the tensor's `grad`.
+class Leaf final : public Node {
+ public:
+  explicit Leaf(const Tensor& tensor);
+
+  /// These go through the recorder.
+  Tensor grad();
+  void set_grad(const Tensor& grad);
+
+  std::string name() const override { return {}; }
+  void backward(Backward& /*pass*/) const override {}
+  Ref<Node> copy() const override { return Ref<Leaf>::make(*this); }
+  bool is_leaf() const override { return true; }
+
+  Leaf(const Leaf& other) : Node(other), device_(other.device_) {}
+
+  Tensor stored_grad;
+  /// That of the tensor. A step keeps the gradients of its own leaves to itself.
+  std::uint32_t recording = 0;
+  /// Held while a gradient is added, since threads may run backward through one model.
+  std::mutex accumulating;
+
+ private:
+  Device device_;
+};
+
+/// What a gradient rule sees of one backward pass.
+class Backward {
+ public:
+  /// `grads` has an entry for each output, and `wanted` for each input.
+  Backward(Node& node, std::span<Tensor> grads, std::span<const char> wanted)
+      : node_(node), grads_(grads), wanted_(wanted), results_(wanted.size()) {}
+
+  /// The gradient of an output. It is undefined if none reached it, but some output has one.
+  const Tensor& grad(int output = 0) const { return grads_[output]; }
+
+  /// What the op saved. These throw if the value has been freed or overwritten. An input that was
+  /// undefined stays so.
+  Tensor input(int index) const { return unpack(false, index); }
+  Tensor output(int index = 0) const { return unpack(true, index); }
+
+  int input_count() const { return static_cast<int>(wanted_.size()); }
+  bool wants(int input) const { return wanted_[input] != 0; }
+  /// Only of an input that is wanted.
+  const TensorType& input_type(int input) const { return node_.inputs[input].type(); }
+  const Shape& input_shape(int input) const { return input_type(input).shape; }
+  const TensorType& output_type(int output = 0) const { return node_.outputs[output]; }
+
+  /// The gradient may have a shape that the input broadcasts to, and any floating dtype.
+  void give(int input, Tensor gradient) { results_[input] = std::move(gradient); }
+  Tensor take(int input) { return std::move(results_[input]); }
+
+ private:
+  Tensor unpack(bool is_output, int index) const;
+
+  Node& node_;
+  std::span<Tensor> grads_;
+  std::span<const char> wanted_;
+  PoolVector<Tensor> results_;
+};
+
+}  // namespace retape

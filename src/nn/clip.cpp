@@ -1,0 +1,50 @@
+#include <cmath>
+
+#include "core/fail.h"
+#include "retape/autograd.h"
+#include "retape/creation.h"
+#include "retape/nn/functional.h"
+#include "retape/ops.h"
+
+namespace retape::nn {
+namespace {
+
+Tensor joint_norm(const std::vector<Tensor>& tensors, double order) {
+  Tensor total;
+  for (const Tensor& x : tensors) {
+    if (x.numel() == 0) continue;
+    if (std::isinf(order)) {
+      total = total.defined() ? maximum(total, amax(abs(x))) : amax(abs(x));
+    } else {
+      const Tensor part = sum(order == 2 ? square(x) : pow(abs(x), order));
+      total = total.defined() ? total + part : part;
+    }
+  }
+  if (!total.defined()) return zeros({});
+  return std::isinf(order) ? total : pow(total, 1 / order);
+}
+
+}  // namespace
+
+Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
+                       const ClipOptions& options) {
+  if (!(options.norm_type > 0) || !(max_norm >= 0)) {
+    fail<ValueError>("clip_grad_norm_: norm_type must be positive and max_norm not negative, but ",
+                     "they are ", options.norm_type, " and ", max_norm);
+  }
+  const NoGrad no_grad;
+  std::vector<Tensor> grads;
+  for (const Tensor& parameter : parameters) {
+    if (Tensor grad = parameter.grad(); grad.defined()) grads.push_back(std::move(grad));
+  }
+  Tensor norm = joint_norm(grads, options.norm_type);
+  if (options.error_if_nonfinite && !std::isfinite(norm.item<double>())) {
+    fail<AutogradError>("clip_grad_norm_: the gradients' norm is ", norm.item(),
+                        ", so they cannot be clipped");
+  }
+  const Tensor scale = minimum(max_norm / (norm + 1e-6), 1);
+  for (const Tensor& grad : grads) grad.mul_(scale.to(grad.dtype()));
+  return norm;
+}
+
+}  // namespace retape::nn

@@ -1,0 +1,29 @@
+#include "core/fail.h"
+#include "ops/pointwise.h"
+#include "retape/nn/layers.h"
+#include "retape/random.h"
+
+namespace retape::nn {
+namespace {
+
+double checked_probability(double p) {
+  if (!(p >= 0 && p <= 1)) fail<ValueError>("dropout: p must be between 0 and 1, but it is ", p);
+  return p;
+}
+
+}  // namespace
+
+Tensor dropout(const Tensor& x, const DropoutOptions& options) {
+  const double p = checked_probability(options.p);
+  if (!options.training || p == 0) return x;
+  if (!x.is_floating_point()) {
+    fail<DtypeError>("dropout: the dtype must be floating, but it is ", x.dtype());
+  }
+  if (p == 1) return x * 0;
+  return x * pointwise<kernel::DropoutMask>({rand_like(x), p, 1 / (1 - p)}, no_derivative,
+                                            no_derivative, no_derivative);
+}
+
+Dropout::Dropout(double p) : p(checked_probability(p)) {}
+
+}  // namespace retape::nn

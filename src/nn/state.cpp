@@ -1,0 +1,68 @@
+#include "nn/state.h"
+
+#include "core/fail.h"
+#include "dispatch/history.h"
+#include "dispatch/recorder.h"
+#include "retape/autograd.h"
+
+namespace retape::nn {
+
+IncompatibleKeys load_state(const StateDict& own, const StateDict& given,
+                            const LoadOptions& options) {
+  IncompatibleKeys keys;
+  std::string faults;
+  for (const auto& [name, tensor] : own) {
+    if (!given.contains(name) || !given.at(name).defined()) {
+      keys.missing_keys.push_back(name);
+      if (options.strict) faults += message("\n  missing key '", name, "'");
+    } else if (const Tensor& value = given.at(name); value.shape() != tensor.shape()) {
+      faults += message("\n  size mismatch for '", name, "': it is ", tensor.shape(),
+                        " in the module, and ", value.shape(), " in the state");
+    } else if (value.device() == meta || impl(tensor).storage->read_only ||
+               may_overlap_itself(layout_of(tensor))) {
+      faults += message("\n  '", name, "' has no values in the state, or is not writable");
+    }
+  }
+  for (const auto& [name, tensor] : given) {
+    if (own.contains(name)) continue;
+    keys.unexpected_keys.push_back(name);
+    if (options.strict) faults += message("\n  unexpected key '", name, "'");
+  }
+  if (!faults.empty()) fail<ShapeError>("load_state_dict: nothing was loaded, because of:", faults);
+
+  const NoGrad no_grad;
+  for (const auto& [name, tensor] : own) {
+    if (given.contains(name) && given.at(name).defined()) tensor.copy_(given.at(name));
+  }
+  return keys;
+}
+
+void convert(const Tensor& tensor, Dtype dtype) {
+  if (!is_floating_point(dtype)) {
+    fail<DtypeError>("to: a module's dtype must be floating, but it is ", dtype);
+  }
+  if (!tensor.is_floating_point() || tensor.dtype() == dtype) return;
+  const NoGrad no_grad;
+  const Tensor grad = tensor.grad();
+  tensor.set_data(tensor.to(dtype));
+  if (grad.defined()) tensor.set_grad(grad.to(dtype));
+}
+
+void zero_grad(const std::vector<Tensor>& parameters, bool set_to_none) {
+  const NoGrad no_grad;
+  for (const Tensor& parameter : parameters) {
+    if (set_to_none) {
+      parameter.set_grad({});
+    } else if (const Tensor grad = parameter.grad(); grad.defined()) {
+      // After create_graph a gradient has a history, which the zeros must not keep.
+      if (grad.requires_grad()) parameter.set_grad(grad.detach());
+      grad.zero_();
+    }
+  }
+}
+
+void note_replaced(const Tensor& tensor) {
+  if (tensor.defined()) ++impl(tensor).revision;
+}
+
+}  // namespace retape::nn

@@ -1,0 +1,191 @@
+#include "retape/creation.h"
+
+#include <cmath>
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "ops/in_place.h"
+#include "ops/pointwise.h"
+
+namespace retape {
+namespace {
+
+Tensor allocate_with(std::string_view op, const Shape& shape, Dtype dtype,
+                     const TensorOptions& options) {
+  return allocate(op, {options.dtype.value_or(dtype), shape}, options.device.value_or(cpu));
+}
+
+Tensor finish(Tensor tensor, const TensorOptions& options) {
+  if (options.requires_grad) tensor.requires_grad_();
+  return tensor;
+}
+
+Tensor filled(std::string_view op, const Shape& shape, Scalar value, const TensorOptions& options) {
+  Tensor result =
+      allocate_with(op, shape, options.dtype ? *options.dtype : natural_dtype(value), options);
+  check_fits(op, value, result.dtype());
+  launch_fill(result, value);
+  return finish(std::move(result), options);
+}
+
+TensorOptions like(const Tensor& input, const TensorOptions& options) {
+  note_use(input);
+  return {options.dtype.value_or(input.dtype()), options.device.value_or(input.device()),
+          options.requires_grad};
+}
+
+// A tensor whose i-th element is `value_at(i)`, computed by the host. A plan copies it from a
+// table.
+template <class ValueAt>
+Tensor tabulate(std::string_view op, const Shape& shape, Dtype dtype, const TensorOptions& options,
+                const ValueAt& value_at) {
+  Tensor result = allocate_with(op, shape, dtype, options);
+  if (result.device() != meta) {
+    const Tensor table = context.recorder ? allocate_constant(op, type_of(result)) : result;
+    with_type(result.dtype(), [&]<class T>(T) {
+      T* elements = reinterpret_cast<T*>(impl(table).first_element());
+      const int64_t count = table.numel();
+      for (int64_t i = 0; i < count; ++i) elements[i] = Scalar(value_at(i)).to<T>();
+    });
+    if (context.recorder) launch_copy(result, table);
+  }
+  return finish(std::move(result), options);
+}
+
+bool is_unknown_size(Scalar number) {
+  return context.inferring && number.dtype() == int64 && is_unknown(number.to<int64_t>());
+}
+
+}  // namespace
+
+Tensor empty(const Shape& shape, const TensorOptions& options) {
+  return finish(allocate_with("empty", shape, get_default_dtype(), options), options);
+}
+
+Tensor zeros(const Shape& shape, const TensorOptions& options) {
+  return filled("zeros", shape, 0.0, options);
+}
+
+Tensor ones(const Shape& shape, const TensorOptions& options) {
+  return filled("ones", shape, 1.0, options);
+}
+
+Tensor full(const Shape& shape, Scalar value, const TensorOptions& options) {
+  return filled("full", shape, value, options);
+}
+
+Tensor empty_like(const Tensor& input, const TensorOptions& options) {
+  return empty(input.shape(), like(input, options));
+}
+
+Tensor zeros_like(const Tensor& input, const TensorOptions& options) {
+  return zeros(input.shape(), like(input, options));
+}
+
+Tensor ones_like(const Tensor& input, const TensorOptions& options) {
+  return ones(input.shape(), like(input, options));
+}
+
+Tensor full_like(const Tensor& input, Scalar value, const TensorOptions& options) {
+  return full(input.shape(), value, like(input, options));
+}
+
+Tensor arange(Scalar end, const TensorOptions& options) { return arange(0, end, 1, options); }
+
+Tensor arange(Scalar start, Scalar end, const TensorOptions& options) {
+  return arange(start, end, 1, options);
+}
+
+Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options) {
+  const bool is_real =
+      start.dtype() == float64 || end.dtype() == float64 || step.dtype() == float64;
+  const Dtype dtype = is_real ? get_default_dtype() : int64;
+  if (is_unknown_size(start) || is_unknown_size(end)) {
+    const bool counts = start.to<double>() == 0 && step.to<double>() == 1;
+    return allocate_with("arange", {counts ? end.to<int64_t>() : fresh_size()}, dtype, options);
+  }
+  // Integers need all 64 bits, while reals must round as PyTorch's do.
+  const long double steps =
+      is_real ? (end.to<double>() - start.to<double>()) / step.to<double>()
+              : (end.to<long double>() - start.to<long double>()) / step.to<long double>();
+  if (!(steps >= 0 && steps < 0x1p62L)) {
+    fail<ValueError>("arange: cannot get from ", start, " to ", end, " in steps of ", step);
+  }
+  const Shape shape{static_cast<int64_t>(std::ceil(steps))};
+  if (is_real) {
+    return tabulate("arange", shape, dtype, options, [&](int64_t i) {
+      return start.to<double>() + static_cast<double>(i) * step.to<double>();
+    });
+  }
+  return tabulate("arange", shape, dtype, options,
+                  [&](int64_t i) { return start.to<int64_t>() + i * step.to<int64_t>(); });
+}
+
+Tensor linspace(double start, double end, int64_t steps, const TensorOptions& options) {
+  const double step = steps > 1 ? (end - start) / static_cast<double>(steps - 1) : 0;
+  // Each half counts from its own end, so that both ends are exact.
+  return tabulate("linspace", {steps}, get_default_dtype(), options, [&](int64_t i) {
+    return 2 * i < steps ? start + step * static_cast<double>(i)
+                         : end - step * static_cast<double>(steps - 1 - i);
+  });
+}
+
+Tensor eye(int64_t n, const TensorOptions& options) { return eye(n, n, options); }
+
+Tensor eye(int64_t n, int64_t m, const TensorOptions& options) {
+  Tensor result = allocate_with("eye", {n, m}, get_default_dtype(), options);
+  launch_fill(result, 0);
+  launch_fill(alias(result, {result.dtype(), {std::min(n, m)}, {m + 1}}), 1);
+  return finish(std::move(result), options);
+}
+
+NestedValues::NestedValues(std::initializer_list<NestedValues> rows) {
+  if (rows.size() > 0) shape_ = rows.begin()->shape_;
+  for (const NestedValues& row : rows) {
+    if (row.shape_ != shape_) {
+      fail<ShapeError>("tensor: the rows differ in shape: ", shape_, " and ", row.shape_);
+    }
+    numbers_.insert(numbers_.end(), row.numbers_.begin(), row.numbers_.end());
+  }
+  shape_.insert(0, std::ssize(rows));
+}
+
+Tensor tensor(const NestedValues& values, const TensorOptions& options) {
+  const std::vector<Scalar>& numbers = values.numbers();
+  Dtype widest = numbers.empty() ? float64 : bool_;
+  for (const Scalar number : numbers) {
+    widest = promote_types(widest, number.dtype());
+    if (options.dtype) check_fits("tensor", number, *options.dtype);
+  }
+  return tabulate("tensor", values.shape(), widest == float64 ? get_default_dtype() : widest,
+                  options, [&](int64_t i) { return numbers[i]; });
+}
+
+Tensor detail::copy_of(const Tensor& source, const TensorOptions& options) {
+  Tensor result = allocate_with("tensor", source.shape(), source.dtype(), like(source, options));
+  launch_copy(result, source);
+  return finish(std::move(result), options);
+}
+
+Tensor from_blob(void* data, Dtype dtype, const Shape& shape, const BlobOptions& options) {
+  check_sizes("from_blob", shape);
+  Layout layout = dense_layout(dtype, shape);
+  if (options.strides) layout.strides = *options.strides;
+  const std::optional<Extent> range =
+      layout.strides.size() == shape.size() ? checked_extent(layout) : std::nullopt;
+  if (!range) {
+    fail<ShapeError>("from_blob: strides ", layout.strides, " cannot be those of shape ", shape);
+  }
+  const int64_t item = itemsize(dtype);
+  if (range->size() > 0 && (!data || reinterpret_cast<std::uintptr_t>(data) % item != 0)) {
+    fail<ValueError>("from_blob: the pointer ", data, " is null, or not aligned for ", dtype);
+  }
+  layout.offset = -range->begin;
+  auto storage = Ref<Storage>::make(static_cast<std::byte*>(data) + range->begin * item,
+                                    range->size() * item, options.owner);
+  storage->read_only = options.read_only;
+  return make_tensor(std::move(storage), layout);
+}
+
+}  // namespace retape

@@ -1,0 +1,34 @@
+// Reading a tensor's values from the host.
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/launch.h"
+#include "dispatch/recorder.h"
+
+namespace retape {
+
+void* Tensor::data_ptr() const {
+  if (device() == meta) {
+    fail<ValueError>("a meta tensor has no values to read, and under infer every result is one");
+  }
+  refuse_to_record("reading a tensor's values, as item(), numpy() and a branch on a tensor do,",
+                   "Return the tensor and read it after the call, or choose with where.");
+  require_data("data", *impl(*this).storage);
+  return impl(*this).first_element();
+}
+
+void* Tensor::typed_data(Dtype dtype) const {
+  if (dtype != this->dtype()) {
+    fail<DtypeError>("data: the tensor holds ", this->dtype(), ", not ", dtype);
+  }
+  return data_ptr();
+}
+
+Scalar Tensor::item() const {
+  const void* element = data_ptr();
+  if (numel() != 1) fail<ShapeError>("item: a tensor ", shape(), " is not a single number");
+  return with_type(dtype(), [&]<class T>(T) { return Scalar(*static_cast<const T*>(element)); });
+}
+
+}  // namespace retape

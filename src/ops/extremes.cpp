@@ -1,0 +1,64 @@
+// Largest and smallest elements, and where they are.
+
+#include "core/fail.h"
+#include "ops/reduce.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/reduction.h"
+
+namespace retape {
+namespace {
+
+using Kind = kernel::Reduce::Kind;
+
+struct Extreme : Op {
+  std::string_view name;
+  Kind kind;
+  ReducedAxes reduced;
+
+  TensorType type(const Tensor& x) const {
+    if (reduced.count(x.shape()) == 0) {
+      fail<IndexError>(name, ": there are no elements to choose from in a tensor ", x.shape());
+    }
+    const bool is_value = kind == Kind::max || kind == Kind::min;
+    return {is_value ? x.dtype() : int64, reduced.result_shape(x.shape())};
+  }
+
+  void launch(const Tensor& result, const Tensor& x) const {
+    launch_reduce(name, {kind}, result, x, reduced.axes);
+  }
+
+  static Saves saves(int /*input*/) { return Saves::input(0) | Saves::output(); }
+
+  Tensor gradient(const Backward& pass, int /*input*/) const {
+    const Tensor x = pass.input(0);
+    const Tensor tied = (x == reduced.restore(pass.output(), x.shape())).to(x.dtype());
+    const Tensor ties = sum(tied, reduced.dims(x.dim()), {.keepdim = true});
+    return reduced.restore(pass.grad(), x.shape()) / ties * tied;
+  }
+};
+
+Tensor extreme(std::string_view name, Kind kind, const Tensor& x, const Dims& dim,
+               const ReduceOptions& options) {
+  return apply(Extreme{{}, name, kind, ReducedAxes::of(name, x, dim, options.keepdim)},
+               x.to(options.dtype.value_or(x.dtype())));
+}
+
+}  // namespace
+
+Tensor amax(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
+  return extreme("amax", Kind::max, x, dim, options);
+}
+
+Tensor amin(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
+  return extreme("amin", Kind::min, x, dim, options);
+}
+
+Tensor argmax(const Tensor& x, std::optional<int64_t> dim, const ReduceOptions& options) {
+  return extreme("argmax", Kind::argmax, x, dim ? Dims(*dim) : Dims(), options);
+}
+
+Tensor argmin(const Tensor& x, std::optional<int64_t> dim, const ReduceOptions& options) {
+  return extreme("argmin", Kind::argmin, x, dim ? Dims(*dim) : Dims(), options);
+}
+
+}  // namespace retape

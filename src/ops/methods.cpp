@@ -1,0 +1,91 @@
+// The methods of Tensor that are functions with the tensor first.
+
+#include "retape/ops.h"
+
+namespace retape {
+
+Tensor Tensor::clone() const { return retape::clone(*this); }
+Tensor Tensor::reshape(const Shape& shape) const { return retape::reshape(*this, shape); }
+Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) const {
+  return retape::flatten(*this, start_dim, end_dim);
+}
+Tensor Tensor::squeeze() const { return retape::squeeze(*this); }
+Tensor Tensor::squeeze(const Dims& dim) const { return retape::squeeze(*this, dim); }
+Tensor Tensor::unsqueeze(int64_t dim) const { return retape::unsqueeze(*this, dim); }
+Tensor Tensor::permute(const Dims& dims) const { return retape::permute(*this, dims); }
+Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
+  return retape::transpose(*this, dim0, dim1);
+}
+Tensor Tensor::t() const { return retape::t(*this); }
+Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const {
+  return retape::narrow(*this, dim, start, length);
+}
+Tensor Tensor::select(int64_t dim, int64_t index) const {
+  return retape::select(*this, dim, index);
+}
+Tensor Tensor::as_strided(const Shape& shape, const Strides& strides,
+                          std::optional<int64_t> storage_offset) const {
+  return retape::as_strided(*this, shape, strides, storage_offset);
+}
+
+Tensor Tensor::add(const Operand& other, const AddOptions& options) const {
+  return retape::add(*this, other, options);
+}
+Tensor Tensor::sub(const Operand& other, const AddOptions& options) const {
+  return retape::sub(*this, other, options);
+}
+Tensor Tensor::mul(const Operand& other) const { return retape::mul(*this, other); }
+Tensor Tensor::div(const Operand& other) const { return retape::div(*this, other); }
+Tensor Tensor::pow(const Operand& exponent) const { return retape::pow(*this, exponent); }
+Tensor Tensor::maximum(const Operand& other) const { return retape::maximum(*this, other); }
+Tensor Tensor::minimum(const Operand& other) const { return retape::minimum(*this, other); }
+Tensor Tensor::eq(const Operand& other) const { return retape::eq(*this, other); }
+Tensor Tensor::ne(const Operand& other) const { return retape::ne(*this, other); }
+Tensor Tensor::lt(const Operand& other) const { return retape::lt(*this, other); }
+Tensor Tensor::le(const Operand& other) const { return retape::le(*this, other); }
+Tensor Tensor::gt(const Operand& other) const { return retape::gt(*this, other); }
+Tensor Tensor::ge(const Operand& other) const { return retape::ge(*this, other); }
+Tensor Tensor::neg() const { return retape::neg(*this); }
+Tensor Tensor::abs() const { return retape::abs(*this); }
+Tensor Tensor::sign() const { return retape::sign(*this); }
+Tensor Tensor::square() const { return retape::square(*this); }
+Tensor Tensor::sqrt() const { return retape::sqrt(*this); }
+Tensor Tensor::exp() const { return retape::exp(*this); }
+Tensor Tensor::log() const { return retape::log(*this); }
+Tensor Tensor::tanh() const { return retape::tanh(*this); }
+Tensor Tensor::sigmoid() const { return retape::sigmoid(*this); }
+Tensor Tensor::relu() const { return retape::relu(*this); }
+
+Tensor Tensor::sum(const Dims& dim, const ReduceOptions& options) const {
+  return retape::sum(*this, dim, options);
+}
+Tensor Tensor::mean(const Dims& dim, const ReduceOptions& options) const {
+  return retape::mean(*this, dim, options);
+}
+Tensor Tensor::amax(const Dims& dim, const ReduceOptions& options) const {
+  return retape::amax(*this, dim, options);
+}
+Tensor Tensor::amin(const Dims& dim, const ReduceOptions& options) const {
+  return retape::amin(*this, dim, options);
+}
+Tensor Tensor::argmax(std::optional<int64_t> dim, const ReduceOptions& options) const {
+  return retape::argmax(*this, dim, options);
+}
+Tensor Tensor::argmin(std::optional<int64_t> dim, const ReduceOptions& options) const {
+  return retape::argmin(*this, dim, options);
+}
+Tensor Tensor::softmax(int64_t dim) const { return retape::softmax(*this, dim); }
+Tensor Tensor::log_softmax(int64_t dim) const { return retape::log_softmax(*this, dim); }
+
+Tensor Tensor::gather(int64_t dim, const Tensor& index) const {
+  return retape::gather(*this, dim, index);
+}
+Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
+  return retape::index_select(*this, dim, index);
+}
+Tensor Tensor::matmul(const Tensor& other) const { return retape::matmul(*this, other); }
+Tensor Tensor::matmul(const Tensor& other, const MatmulOptions& options) const {
+  return retape::matmul(*this, other, options);
+}
+
+}  // namespace retape

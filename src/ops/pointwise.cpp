@@ -1,0 +1,116 @@
+#include "ops/pointwise.h"
+
+#include <optional>
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/sizes.h"
+
+namespace retape {
+namespace {
+
+using kernel::Typing;
+
+struct Pointwise : Op {
+  std::string_view name;
+  const PointwiseRule* rule;
+
+  TensorType type(TensorRefs inputs) const {
+    Shape shape = inputs[0]->shape();
+    for (const Tensor* input : inputs.subspan(1)) {
+      const std::optional<Shape> both = broadcast(shape, input->shape());
+      if (!both) {
+        fail<ShapeError>(name, ": cannot broadcast ", shape, " with ", input->shape(),
+                         ": from the last axis on, sizes must be equal or 1");
+      }
+      shape = *both;
+    }
+    const bool is_predicate = signature(rule->formula).typing == Typing::predicate;
+    return {is_predicate ? bool_ : inputs.back()->dtype(), shape};
+  }
+
+  void launch(const Tensor& result, TensorRefs inputs) const {
+    launch_formula(rule->formula, result, inputs);
+  }
+
+  Saves saves(int input) const { return rule->derivatives[input].saves; }
+
+  Tensor gradient(const Backward& pass, int input) const {
+    const Derivative& derivative = rule->derivatives[input];
+    if (!derivative.compute) fail<AutogradError>(name, ": operand ", input, " has no gradient");
+    return derivative.compute(pass);
+  }
+};
+
+// A weaker class of operands counts only if it is of a higher kind.
+std::optional<Dtype> outrank(std::optional<Dtype> strong, std::optional<Dtype> weak) {
+  return !strong || (weak && kind_of(*weak) > kind_of(*strong)) ? weak : strong;
+}
+
+Dtype computing_dtype(Typing typing, std::span<const Operand> operands) {
+  const Dtype dtype = common_dtype(operands);
+  if (is_floating_point(dtype)) return dtype;
+  if (typing == Typing::real) return get_default_dtype();
+  // Arithmetic wraps around, but a byte must still be less than 300.
+  const auto overflows = [&](const Operand& x) { return !x.tensor() && !fits(x.number(), dtype); };
+  return typing == Typing::predicate && std::ranges::any_of(operands, overflows) ? int64 : dtype;
+}
+
+}  // namespace
+
+Dtype common_dtype(std::span<const Operand> operands) {
+  std::optional<Dtype> with_axes;
+  std::optional<Dtype> without_axes;
+  std::optional<Dtype> numbers;
+  for (const Operand& operand : operands) {
+    const Tensor* tensor = operand.tensor();
+    auto& slot = !tensor ? numbers : tensor->shape().empty() ? without_axes : with_axes;
+    const Dtype dtype = tensor ? tensor->dtype() : operand.number().dtype();
+    slot = slot ? promote_types(*slot, dtype) : dtype;
+  }
+  const std::optional<Dtype> tensors = outrank(with_axes, without_axes);
+  const Dtype dtype = *outrank(tensors, numbers);
+  return dtype == float64 && tensors != float64 ? get_default_dtype() : dtype;
+}
+
+Tensor to_floating(const Tensor& x) {
+  return x.is_floating_point() ? x : x.to(get_default_dtype());
+}
+
+Tensor apply_pointwise(const PointwiseRule& rule, std::span<const Operand> operands) {
+  const kernel::Signature& formula = signature(rule.formula);
+  const std::size_t conditions = formula.typing == Typing::selection ? 1 : 0;
+  const Dtype dtype = computing_dtype(formula.typing, operands.subspan(conditions));
+
+  std::array<Tensor, kernel::max_arity> converted;
+  std::array<const Tensor*, kernel::max_arity> inputs{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    inputs[i] = operands[i].tensor();
+    if (inputs[i] && (i < conditions || inputs[i]->dtype() == dtype)) continue;
+    converted[i] = inputs[i] ? inputs[i]->to(dtype) : constant(operands[i].number(), dtype);
+    inputs[i] = &converted[i];
+  }
+  const TensorRefs given(inputs.data(), operands.size());
+  return apply_with(Pointwise{{}, formula.name, &rule}, given, given);
+}
+
+void launch_formula(kernel::Formula formula, const Tensor& result, TensorRefs inputs) {
+  kernel::Instruction instruction{formula, inputs.back()->dtype(), result.dtype()};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    instruction.operands[i] = static_cast<std::uint8_t>(i + 1);
+  }
+  Launch launch(signature(formula).name, kernel::Map{{instruction}});
+  launch.write(result);
+  for (const Tensor* input : inputs) launch.read(*input);
+  launch.run();
+}
+
+void launch_copy(const Tensor& result, const Tensor& source) {
+  launch_formula(kernel::formula_of<kernel::Copy>, result, std::array{&source});
+}
+
+void launch_fill(const Tensor& result, Scalar value) {
+  launch_copy(result, constant(value, result.dtype()));
+}
+
+}  // namespace retape

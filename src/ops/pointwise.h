@@ -1,0 +1,85 @@
+// The family of elementwise ops. It supplies promotion, broadcasting and saving, so that an op is a
+// formula and a derivative for each operand:
+//
+//   pointwise<kernel::Mul>({a, b}, [](Grad g, Second b) { return g * b; },
+//                                  [](Grad g, First a) { return g * a; });
+//
+// A derivative's parameters say what the tape must save for it.
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <span>
+
+#include "dispatch/apply.h"
+#include "kernel/formula.h"
+
+namespace retape {
+
+using Grad = const Tensor&;
+
+template <int index>
+struct SavedOperand : Tensor {
+  static constexpr Saves saves = Saves::input(index);
+  explicit SavedOperand(const Backward& pass) : Tensor(pass.input(index)) {}
+};
+using First = SavedOperand<0>;
+using Second = SavedOperand<1>;
+using Third = SavedOperand<2>;
+
+struct Output : Tensor {
+  static constexpr Saves saves = Saves::output();
+  explicit Output(const Backward& pass) : Tensor(pass.output()) {}
+};
+
+struct Derivative {
+  Tensor (*compute)(const Backward& pass) = nullptr;
+  Saves saves = {};
+};
+
+/// For an operand that never has a gradient, such as a condition.
+inline constexpr std::nullptr_t no_derivative = nullptr;
+
+template <class Lambda>
+constexpr Derivative derivative_from() {
+  if constexpr (std::is_null_pointer_v<Lambda>) {
+    return {};
+  } else {
+    return []<class... Reads>(Tensor (Lambda::*)(Grad, Reads...) const) {
+      return Derivative{[](const Backward& pass) { return Lambda{}(pass.grad(), Reads(pass)...); },
+                        (Saves{} | ... | Reads::saves)};
+    }(&Lambda::operator());
+  }
+}
+
+struct PointwiseRule {
+  kernel::Formula formula;
+  std::array<Derivative, kernel::max_arity> derivatives;
+};
+
+Tensor apply_pointwise(const PointwiseRule& rule, std::span<const Operand> operands);
+
+template <class Formula, class... Lambdas>
+Tensor pointwise(std::initializer_list<Operand> operands, Lambdas... /*derivatives*/) {
+  static_assert(sizeof...(Lambdas) == (Formula::typing == kernel::Typing::predicate
+                                           ? 0
+                                           : static_cast<std::size_t>(Formula::arity)));
+  static constexpr PointwiseRule rule{kernel::formula_of<Formula>, {derivative_from<Lambdas>()...}};
+  return apply_pointwise(rule, operands);
+}
+
+/// The dtype that the operands promote to.
+Dtype common_dtype(std::span<const Operand> operands);
+
+/// `x` if it is floating, and otherwise `x` in the default dtype.
+Tensor to_floating(const Tensor& x);
+
+/// Runs a formula into `result`, off the tape. The inputs broadcast to it, and have the right
+/// dtype.
+void launch_formula(kernel::Formula formula, const Tensor& result, TensorRefs inputs);
+
+/// The same for a copy, which converts.
+void launch_copy(const Tensor& result, const Tensor& source);
+void launch_fill(const Tensor& result, Scalar value);
+
+}  // namespace retape

@@ -1,0 +1,133 @@
+#include "retape/random.h"
+
+#include <random>
+
+#include "core/fail.h"
+#include "dispatch/apply.h"
+#include "ops/in_place.h"
+#include "retape/creation.h"
+#include "retape/ops/elementwise.h"
+
+namespace retape {
+namespace {
+
+using Kind = kernel::Random::Kind;
+
+// Draws in `drawn`, and converts to the dtype of the options.
+Tensor draw(std::string_view op, const kernel::Random& random, const Shape& shape, Dtype drawn,
+            const RandomOptions& options) {
+  const Tensor values = allocate(op, {drawn, shape}, options.device.value_or(cpu));
+  if (values.device() != meta) {
+    const Generator& generator = options.generator ? *options.generator : default_generator();
+    Launch(op, random).write(values).update(generator.state()).run();
+  }
+  Tensor result = values.to(options.dtype.value_or(drawn));
+  if (options.requires_grad) result.requires_grad_();
+  return result;
+}
+
+Tensor draw_real(std::string_view op, Kind kind, const Shape& shape, const RandomOptions& options) {
+  const Dtype dtype = options.dtype ? *options.dtype : get_default_dtype();
+  if (!is_floating_point(dtype)) {
+    fail<DtypeError>(op, ": the dtype must be floating, but it is ", dtype);
+  }
+  return draw(op, {kind}, shape, dtype, options);
+}
+
+RandomOptions like(const Tensor& input, RandomOptions options) {
+  note_use(input);
+  options.dtype = options.dtype.value_or(input.dtype());
+  options.device = options.device.value_or(input.device());
+  return options;
+}
+
+}  // namespace
+
+Generator::Generator(std::uint64_t seed) : state_(empty({2}, {.dtype = int64})) {
+  manual_seed(seed);
+}
+
+const Generator& Generator::manual_seed(std::uint64_t seed) const {
+  set_state(tensor({static_cast<int64_t>(seed), int64_t{0}}));
+  return *this;
+}
+
+std::uint64_t Generator::initial_seed() const {
+  return static_cast<std::uint64_t>(state_[0].item<int64_t>());
+}
+
+Tensor Generator::get_state() const { return state_.clone(); }
+
+void Generator::set_state(const Tensor& state) const {
+  if (state.dtype() != int64 || state.shape() != state_.shape()) {
+    fail<ValueError>("set_state: a generator's state is int64 ", state_.shape(), ", but this is ",
+                     state.dtype(), " ", state.shape());
+  }
+  state_.copy_(state);
+}
+
+const Generator& default_generator() {
+  static const Generator generator = [] {
+    const Unrecorded once;
+    std::random_device entropy;
+    return Generator(std::uniform_int_distribution<std::uint64_t>()(entropy));
+  }();
+  return generator;
+}
+
+const Generator& manual_seed(std::uint64_t seed) { return default_generator().manual_seed(seed); }
+
+Tensor rand(const Shape& shape, const RandomOptions& options) {
+  return draw_real("rand", Kind::uniform, shape, options);
+}
+
+Tensor randn(const Shape& shape, const RandomOptions& options) {
+  return draw_real("randn", Kind::normal, shape, options);
+}
+
+Tensor rand_like(const Tensor& input, const RandomOptions& options) {
+  return rand(input.shape(), like(input, options));
+}
+
+Tensor randn_like(const Tensor& input, const RandomOptions& options) {
+  return randn(input.shape(), like(input, options));
+}
+
+Tensor randint(int64_t high, const Shape& shape, const RandomOptions& options) {
+  return randint(0, high, shape, options);
+}
+
+Tensor randint(int64_t low, int64_t high, const Shape& shape, const RandomOptions& options) {
+  if (low >= high) fail<ValueError>("randint: low ", low, " must be less than high ", high);
+  check_fits("randint", low, options.dtype.value_or(int64));
+  check_fits("randint", high - 1, options.dtype.value_or(int64));
+  const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  return draw("randint", {Kind::integer, low, range}, shape, int64, options);
+}
+
+Tensor randperm(int64_t n, const RandomOptions& options) {
+  if (n > 0) check_fits("randperm", n - 1, options.dtype.value_or(int64));
+  return draw("randperm", {Kind::permutation}, {n}, int64, options);
+}
+
+const Tensor& Tensor::uniform_(double from, double to) const {
+  return uniform_(from, to, default_generator());
+}
+
+const Tensor& Tensor::uniform_(double from, double to, const Generator& generator) const {
+  if (!(from <= to)) fail<ValueError>("uniform_: from ", from, " must not be above to ", to);
+  return in_place("uniform_", *this,
+                  [&] { return rand_like(*this, {.generator = generator}) * (to - from) + from; });
+}
+
+const Tensor& Tensor::normal_(double mean, double std) const {
+  return normal_(mean, std, default_generator());
+}
+
+const Tensor& Tensor::normal_(double mean, double std, const Generator& generator) const {
+  if (!(std >= 0)) fail<ValueError>("normal_: std must not be negative, but it is ", std);
+  return in_place("normal_", *this,
+                  [&] { return randn_like(*this, {.generator = generator}) * std + mean; });
+}
+
+}  // namespace retape

@@ -1,0 +1,31 @@
+// What reductions share.
+#pragma once
+
+#include <string_view>
+
+#include "core/sizes.h"
+#include "dispatch/apply.h"
+
+namespace retape {
+
+/// Which axes go, and whether they stay as size 1.
+struct ReducedAxes {
+  Axes axes;
+  bool keepdim = false;
+
+  /// An empty `dim` means all. Throws if an axis is out of range or repeated.
+  static ReducedAxes of(std::string_view op, const Tensor& x, const Dims& dim, bool keepdim);
+
+  Shape result_shape(const Shape& input) const;
+  /// How many elements make up one of the result. It may be unknown.
+  int64_t count(const Shape& input) const;
+  /// A tensor of the result's shape, with the reduced axes put back as size 1.
+  Tensor restore(const Tensor& result, const Shape& input) const;
+  Dims dims(int64_t rank) const;
+};
+
+/// Reduces the `axes` of `x` into the contiguous `result`, off the tape.
+void launch_reduce(std::string_view name, kernel::Reduce reduce, const Tensor& result,
+                   const Tensor& x, Axes axes);
+
+}  // namespace retape

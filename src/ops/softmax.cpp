@@ -1,0 +1,64 @@
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/apply.h"
+#include "ops/pointwise.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/reduction.h"
+
+namespace retape {
+namespace {
+
+struct Softmax : Op {
+  std::string_view name;
+  bool log;
+  int64_t dim;
+
+  TensorType type(const Tensor& x) const {
+    if (!x.is_floating_point()) {
+      fail<DtypeError>(name, ": the dtype must be floating, but it is ", x.dtype());
+    }
+    if (!is_open(x.shape())) wrap_axis(name, dim, x.dim());
+    return type_of(x);
+  }
+
+  void launch(const Tensor& result, const Tensor& x) const {
+    if (x.numel() == 0) return;
+    if (x.dim() == 0 || wrap_axis(name, dim, x.dim()) == x.dim() - 1) {
+      return launch_rows(result, x.contiguous());
+    }
+    const Tensor rows = x.transpose(dim, -1).clone();
+    const Tensor normalised = allocate(name, type_of(rows), x.device());
+    launch_rows(normalised, rows);
+    launch_copy(result, normalised.transpose(dim, -1));
+  }
+
+  void launch_rows(const Tensor& result, const Tensor& x) const {
+    const int64_t length = x.dim() == 0 ? 1 : x.shape().back();
+    const Shape rows{x.numel() / length, length};
+    Launch(name, kernel::Softmax{log})
+        .write(result, dense_layout(x.dtype(), rows))
+        .read(x, *reshaped(layout_of(x), rows))
+        .run();
+  }
+
+  static Saves saves(int /*input*/) { return Saves::output(); }
+
+  Tensor gradient(const Backward& pass, int /*input*/) const {
+    const Tensor& g = pass.grad();
+    const Tensor y = pass.output();
+    if (log) return g - sum(g, dim, {.keepdim = true}) * exp(y);
+    return (g - sum(g * y, dim, {.keepdim = true})) * y;
+  }
+};
+
+}  // namespace
+
+Tensor softmax(const Tensor& x, int64_t dim) {
+  return apply(Softmax{{}, "softmax", false, dim}, x);
+}
+
+Tensor log_softmax(const Tensor& x, int64_t dim) {
+  return apply(Softmax{{}, "log_softmax", true, dim}, x);
+}
+
+}  // namespace retape

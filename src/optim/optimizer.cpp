@@ -1,0 +1,132 @@
+// Groups, and the walk over them that every optimizer's step makes.
+
+#include <algorithm>
+#include <set>
+
+#include "core/fail.h"
+#include "dispatch/recorder.h"
+#include "nn/state.h"
+#include "optim/shared.h"
+#include "retape/autograd.h"
+#include "retape/creation.h"
+
+namespace retape::optim {
+namespace {
+
+// Calls `visit` with the address of each thing in the groups that a plan has been built on.
+template <class Visit>
+void for_each_part(const std::deque<ParamGroup>& groups, const Visit& visit) {
+  for (const ParamGroup& group : groups) {
+    visit(group.lr.state().get());
+    for (const Tensor& parameter : group.params) visit(&parameter.head());
+  }
+}
+
+// A plan holds while the optimizer has the groups, parameters and state that it has now.
+template <class Shared>
+void guard_structure(const std::shared_ptr<Shared>& shared) {
+  if (!context.recorder) return;
+  std::vector<const void*> parts;
+  for_each_part(shared->groups, [&](const void* part) { parts.push_back(part); });
+  context.recorder->guard([parts, revision = shared->revision, watched = std::weak_ptr(shared)] {
+    const std::shared_ptr<Shared> now = watched.lock();
+    if (!now || now->revision != revision) return false;
+    std::size_t count = 0;
+    bool same = true;
+    for_each_part(now->groups, [&](const void* part) {
+      same &= count < parts.size() && parts[count] == part;
+      ++count;
+    });
+    return same && count == parts.size();
+  });
+}
+
+}  // namespace
+
+ParamGroup::ParamGroup(std::vector<Tensor> params, Settings settings)
+    : settings_(std::move(settings)), params(std::move(params)), lr((*this)["lr"]) {
+  for (const auto& [name, cell] : settings_) cell.state()->is_data = true;
+}
+
+const Cell<double>& ParamGroup::operator[](std::string_view name) const {
+  const auto setting = std::ranges::find(settings_, name, &Settings::value_type::first);
+  if (setting == settings_.end())
+    fail<IndexError>("param_groups: there is no setting '", name, "'");
+  return setting->second;
+}
+
+Cell<double>& ParamGroup::operator[](std::string_view name) {
+  return const_cast<Cell<double>&>(std::as_const(*this)[name]);
+}
+
+Optimizer::Optimizer(std::string name) : shared_(std::make_shared<Shared>()) {
+  refuse_to_record("making an optimizer", "Make it before the call.");
+  shared_->name = std::move(name);
+}
+
+std::deque<ParamGroup>& Optimizer::param_groups() const {
+  guard_structure(shared_);
+  return shared_->groups;
+}
+
+void Optimizer::add_group(ParamGroup group) {
+  const std::string& name = shared_->name;
+  refuse_to_record("add_param_group", "Call it between steps.");
+  if (group.params.empty() && shared_->groups.empty()) {
+    fail<ValueError>(name, ": the list of parameters is empty");
+  }
+  std::set<const void*> seen;
+  for_each_part(shared_->groups, [&](const void* part) { seen.insert(part); });
+  for (const Tensor& parameter : group.params) {
+    if (!parameter.is_leaf()) {
+      fail<ValueError>(name, ": only a leaf can be optimized, but the tensor ", parameter.shape(),
+                       " was made by ", parameter.grad_fn_name());
+    }
+    if (!seen.insert(&parameter.head()).second) {
+      fail<ValueError>(name, ": the parameter ", parameter.shape(), " is listed twice");
+    }
+  }
+  shared_->groups.push_back(std::move(group));
+}
+
+void Optimizer::zero_grad(bool set_to_none) const {
+  for (const ParamGroup& group : param_groups()) nn::zero_grad(group.params, set_to_none);
+}
+
+void Optimizer::step() {
+  if (context.inferring) return;
+  const NoGrad no_grad;
+  std::vector<Tensor> ready;
+  for (const ParamGroup& group : param_groups()) {
+    ready.reserve(group.params.size());
+    for (const Dtype dtype : {float32, float64}) {
+      ready.clear();
+      for (const Tensor& parameter : group.params) {
+        if (parameter.dtype() == dtype && parameter.grad().defined()) ready.push_back(parameter);
+      }
+      if (!ready.empty()) update(group, ready);
+    }
+  }
+}
+
+Tensor Optimizer::kept(const Tensor& parameter, std::string_view name) {
+  Shared::Kept& state = shared_->kept[&impl(parameter)];
+  const bool is_step = name == "step";
+  const Dtype dtype = is_step ? float64 : parameter.dtype();
+  const Unrecorded once;
+  auto entry = std::ranges::find(state.tensors, name, &StateDict::Entry::first);
+  if (entry == state.tensors.end()) {
+    state.parameter = parameter;
+    const Tensor fresh = zeros(is_step ? Shape() : parameter.shape(), {.dtype = dtype});
+    return state.tensors.emplace_back(name, fresh).second;
+  }
+  Tensor& tensor = entry->second;
+  if (!is_step && tensor.shape() != parameter.shape()) {
+    fail<ShapeError>(shared_->name, ": a parameter is now ", parameter.shape(), ", but its ", name,
+                     " is ", tensor.shape(), ". Make a new optimizer.");
+  }
+  if (tensor.dtype() != dtype) tensor = tensor.to(dtype);
+  return tensor;
+}
+
+}  // namespace retape::optim
