@@ -17,7 +17,7 @@ std::string describe_simd() {
 }
 
 std::string describe_gemm() {
-  const std::string name = get_gemm_backend();
+  std::string name = get_gemm_backend();
   if (name != "auto") return name;
   return kernel::cpu::gemm::auto_prefers_blas() ? "auto (blas for large products, else native)"
                                                 : "auto (native)";
