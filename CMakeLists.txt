@@ -51,6 +51,12 @@ set_target_properties(retape PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   INSTALL_RPATH_USE_LINK_PATH ON)
+if(RETAPE_SANITIZE)
+  # Guarding the scope of every inlined vector makes the kernels four times as slow to compile.
+  list(FILTER sources INCLUDE REGEX "/src/cpu/(gemm|simd)/")
+  set_source_files_properties(${sources} PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
+endif()
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(retape PRIVATE LINKER:-Bsymbolic-functions)
 endif()

@@ -1,0 +1,81 @@
+# make demo       trains the example, from C++ and from Python
+# make test       runs the C++ and the Python tests
+# make lint       runs clang-format, clang-tidy, ruff and mypy
+# make sanitize   runs the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make bench      runs the benchmarks; see benchmarks/README.md
+#
+# Each installs what it lacks: Debian's packages through apt, and Python's into $(VENV).
+
+BUILD ?= build
+VENV ?= .venv
+CMAKE_FLAGS ?=
+
+DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv \
+  libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
+  nlohmann-json3-dev doctest-dev dataset-fashion-mnist
+PYTHON_PACKAGES := numpy 'pybind11>=3' pybind11-stubgen scikit-build-core pytest hypothesis \
+  'ruff==0.17.*' 'mypy==2.5.*'
+
+PYTHON := $(abspath $(VENV))/bin/python
+RUN_PYTHON := PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON)
+CPP_FILES = $(shell find benchmarks examples include python src tests -name '*.cpp' -o -name '*.h')
+
+# CMake reads this only when it creates a build folder, so an existing one keeps its launcher.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+# Lets checkouts in different places share their objects.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
+.PHONY: all demo test lint sanitize bench configure packages
+.NOTPARALLEL:
+
+all: configure
+	cmake --build $(BUILD)
+
+demo: configure
+	cmake --build $(BUILD) --target fashion_mnist
+	$(BUILD)/examples/fashion_mnist
+	cmake --build $(BUILD) --target retape_python
+	$(RUN_PYTHON) examples/fashion_mnist.py
+
+test: configure
+	cmake --build $(BUILD) --target retape_tests retape_python
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	$(RUN_PYTHON) -m pytest tests/python
+
+lint: configure
+	@cmake/install-debian-packages clang-format clang-tidy
+	@clang-format --dry-run --Werror $(CPP_FILES)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	$(PYTHON) .ci/tidy.py $(BUILD)
+
+sanitize: packages
+	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1'
+	cmake --build $(BUILD)-sanitize --target retape_tests
+	ctest --test-dir $(BUILD)-sanitize --output-on-failure --no-tests=error
+
+# TORCH_PYTHON and JAX_PYTHON name interpreters that have the peers.
+bench: configure
+	cmake --build $(BUILD) --target retape_benchmarks retape_python
+	$(BUILD)/benchmarks/gemm
+	$(BUILD)/benchmarks/tiny_by_hand
+	$(BUILD)/benchmarks/latency
+	$(BUILD)/benchmarks/planning
+	$(if $(TORCH_PYTHON),$(TORCH_PYTHON) benchmarks/overhead.py) $(BUILD)/benchmarks/overhead
+	$(RUN_PYTHON) benchmarks/two_processes.py
+	$(RUN_PYTHON) benchmarks/measure.py tiny policy mlp \
+	  --engines retape retape-compile $(if $(TORCH_PYTHON),torch) $(if $(JAX_PYTHON),jax)
+
+configure: packages $(VENV)/.installed
+	cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(PYTHON) -DRETAPE_PYTHON=ON \
+	  -DRETAPE_TESTS=ON -DRETAPE_EXAMPLES=ON -DRETAPE_BENCHMARKS=ON $(CMAKE_FLAGS)
+
+packages:
+	@cmake/install-debian-packages $(DEBIAN_PACKAGES)
+
+$(VENV)/.installed: Makefile | packages
+	test -x $(PYTHON) || python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(PYTHON_PACKAGES)
+	touch $@
