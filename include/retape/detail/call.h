@@ -12,10 +12,13 @@
 
 namespace retape::detail {
 
+/// The calling thread's cache of free blocks.
+std::pmr::memory_resource* pooled_memory();
+
 class Call {
   // Most calls fit in here, and allocate nothing.
   alignas(std::max_align_t) std::byte buffer_[1024];
-  std::pmr::monotonic_buffer_resource memory_{buffer_, sizeof(buffer_)};
+  std::pmr::monotonic_buffer_resource memory_{buffer_, sizeof(buffer_), pooled_memory()};
 
  public:
   Call() {}  // NOLINT(modernize-use-equals-default): it leaves the buffer unset.

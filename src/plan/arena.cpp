@@ -1,0 +1,90 @@
+#include "plan/arena.h"
+
+#include <algorithm>
+
+#include "core/pool.h"
+#include "plan/placement.h"
+
+namespace retape::plan {
+namespace {
+
+// Whether no instruction reads register `input` after register `result` has been written.
+bool is_done_with(const kernel::Map& map, std::size_t input, std::size_t result) {
+  bool written = false;
+  for (const kernel::Instruction& instruction : map.program) {
+    const auto operands =
+        std::span(instruction.operands).first(signature(instruction.formula).arity);
+    if (written && std::ranges::count(operands, input) > 0) return false;
+    written |= instruction.result == result;
+  }
+  return true;
+}
+
+class Blocks {
+ public:
+  explicit Blocks(const Program& program)
+      : block_of(program.values.size(), -1), program_(program), accesses_(program) {
+    for (int index = 0; index < std::ssize(program.steps); ++index) {
+      const std::vector<Use>& uses = program.steps[index].uses;
+      for (std::size_t place = 0; place < uses.size(); ++place) {
+        const ValueId value = uses[place].value;
+        if (program.is_temporary(value) && block_of[value] < 0) assign(index, place);
+      }
+    }
+  }
+
+  std::vector<Lifetime> lifetimes;
+  std::vector<int> block_of;
+
+ private:
+  void assign(int index, std::size_t place) {
+    const ValueId value = program_.steps[index].uses[place].value;
+    int& block = block_of[value];
+    block = block_to_take_over(index, place);
+    if (block < 0) {
+      block = static_cast<int>(lifetimes.size());
+      const int64_t bytes = std::max<int64_t>(program_.values[value].bytes, 1);
+      lifetimes.push_back({round_up(bytes, pool::alignment), index, index});
+    }
+    lifetimes[block].last = accesses_.all(value).back();
+    tenants_.resize(lifetimes.size());
+    tenants_[block] = value;
+  }
+
+  int block_to_take_over(int index, std::size_t place) const {
+    const Step& step = program_.steps[index];
+    const Use& result = step.uses[place];
+    const auto* map = std::get_if<kernel::Map>(&step.primitive);
+    if (!map || result.is_read() || !program_.covers(result)) return -1;
+    for (const Use& input : step.uses) {
+      const int block = block_of[input.value];
+      if (block < 0 || tenants_[block] != input.value || lifetimes[block].last != index) continue;
+      bool fits = program_.covers(input);
+      for (std::size_t other = 0; other < step.uses.size(); ++other) {
+        const Use& use = step.uses[other];
+        if (use.value != input.value) continue;
+        fits &= !use.is_written() && same_elements(use, result) && is_done_with(*map, other, place);
+      }
+      if (fits) return block;
+    }
+    return -1;
+  }
+
+  const Program& program_;
+  const Accesses accesses_;
+  std::vector<ValueId> tenants_;  // The latest value of each block.
+};
+
+}  // namespace
+
+ArenaPlan plan_arena(const Program& program) {
+  const Blocks blocks(program);
+  const Placement placement = place(blocks.lifetimes);
+  ArenaPlan arena{{}, placement.bytes, peak_of(blocks.lifetimes)};
+  for (const int block : blocks.block_of) {
+    arena.offsets.push_back(block < 0 ? 0 : placement.offsets[block]);
+  }
+  return arena;
+}
+
+}  // namespace retape::plan

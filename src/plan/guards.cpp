@@ -1,0 +1,151 @@
+#include "plan/guards.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "dispatch/context.h"
+#include "kernel/kernel.h"
+
+namespace retape::plan {
+namespace {
+
+bool is_leaf(const Tensor& tensor) { return !is_on_tape(tensor) || find_leaf(tensor); }
+
+Tensor gradient_in(const LeafRef& owner, const Inputs& inputs) {
+  const Leaf* leaf = owner.input < 0 ? owner.fixed.get() : find_leaf(inputs[owner.input]);
+  return leaf ? leaf->stored_grad : Tensor();
+}
+
+// Whether `range` meets any of the ascending, disjoint `others` where one of the two is written.
+bool clashes(const MemoryRange& range, std::span<const MemoryRange> others) {
+  auto other = std::ranges::upper_bound(others, range.begin, {}, &MemoryRange::end);
+  for (; other != others.end() && other->begin < range.end; ++other) {
+    if (range.is_written || other->is_written) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+InputType InputType::of(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  return {true,
+          impl(tensor).storage->read_only,
+          is_on_tape(tensor),
+          plan::is_leaf(tensor),
+          tensor.dtype(),
+          tensor.shape(),
+          tensor.strides()};
+}
+
+bool InputType::matches(const Tensor& tensor) const {
+  if (!defined || !tensor.defined()) return defined == tensor.defined();
+  return tensor.dtype() == dtype && tensor.shape() == shape && tensor.strides() == strides &&
+         tensor.device() == cpu && impl(tensor).storage->read_only == read_only &&
+         is_on_tape(tensor) == requires_grad && plan::is_leaf(tensor) == is_leaf;
+}
+
+Captured::Captured(const Tensor& tensor)
+    : tensor_(tensor), revision_(impl(tensor).revision), required_grad_(is_on_tape(tensor)) {
+  if (!is_leaf(tensor)) origin_ = edge_of(tensor).node;
+  ++impl(tensor_).plan_holds;
+}
+
+Captured& Captured::operator=(Captured&& other) noexcept {
+  std::swap(tensor_, other.tensor_);
+  revision_ = other.revision_;
+  required_grad_ = other.required_grad_;
+  origin_ = std::move(other.origin_);
+  return *this;
+}
+
+Captured::~Captured() {
+  if (tensor_.defined()) --impl(tensor_).plan_holds;
+}
+
+bool Captured::is_gone() const {
+  const TensorImpl& self = impl(tensor_);
+  return self.revision != revision_ ||
+         self.use_count() <= self.plan_holds.load(std::memory_order_relaxed);
+}
+
+bool Captured::is_as_recorded() const {
+  if (is_gone() || is_on_tape(tensor_) != required_grad_) return false;
+  return origin_ ? edge_of(tensor_).node == origin_ : is_leaf(tensor_);
+}
+
+bool Guards::have_expired() const {
+  return kernel_settings != kernel::settings_revision ||
+         std::ranges::any_of(captured, &Captured::is_gone);
+}
+
+bool Guards::pass(std::string_view call_key, std::span<const Tensor> arguments,
+                  Inputs& found) const {
+  return call_key == key && grad_enabled == context.grad_enabled &&
+         inputs_match(arguments, found) && state_is_as_recorded() && inputs_lie_apart(found);
+}
+
+void Guards::gather_inputs(std::span<const Tensor> arguments, Inputs& found) const {
+  found.reserve(inputs.size());
+  found.assign(arguments.begin(), arguments.end());
+  for (const InputGuard& input : std::span(inputs).subspan(arguments.size())) {
+    found.push_back(gradient_in(*input.gradient_of, found));
+  }
+}
+
+bool Guards::state_is_as_recorded() const {
+  const auto is_unchanged = [](const auto& cell) {
+    return std::bit_cast<int64_t>(cell.first->value) == std::bit_cast<int64_t>(cell.second);
+  };
+  return kernel_settings == kernel::settings_revision && std::ranges::all_of(cells, is_unchanged) &&
+         std::ranges::all_of(captured, &Captured::is_as_recorded) &&
+         std::ranges::all_of(conditions, [](const auto& holds) { return holds(); });
+}
+
+bool Guards::inputs_match(std::span<const Tensor> arguments, Inputs& found) const {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!inputs[i].type.matches(arguments[i])) return false;
+  }
+  gather_inputs(arguments, found);
+  std::pmr::vector<const TensorImpl*> distinct(found.get_allocator());
+  distinct.reserve(found.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const InputGuard& guard = inputs[i];
+    const Tensor& input = found[i];
+    if (guard.gradient_of && !guard.type.matches(input)) return false;
+    if (!input.defined()) continue;
+    if (!input.is_same(found[guard.first_alike])) return false;
+    if (guard.first_alike == i) distinct.push_back(&impl(input));
+    const auto pinned = reinterpret_cast<std::intptr_t>(guard.pinned_address);
+    if (pinned != 0 && address_range(input).begin != pinned) return false;
+    const Leaf* leaf = find_leaf(input);
+    const bool is_fixed = leaf && std::ranges::binary_search(fixed_leaves, leaf);
+    if ((is_fixed ? leaf : nullptr) != guard.pinned_leaf) return false;
+  }
+  std::ranges::sort(distinct);
+  return std::ranges::adjacent_find(distinct) == distinct.end();
+}
+
+bool Guards::inputs_lie_apart(const Inputs& found) const {
+  std::pmr::vector<MemoryRange> ranges(found.get_allocator());
+  ranges.reserve(found.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const InputGuard& guard = inputs[i];
+    if (!guard.type.defined || guard.first_alike != i || guard.pinned_address) continue;
+    const MemoryRange range{address_range(found[i]), guard.is_written};
+    if (range.size() == 0) continue;
+    if (clashes(range, fixed_memory)) return false;
+    ranges.push_back(range);
+  }
+  std::ranges::sort(ranges, {}, &MemoryRange::begin);
+  int64_t end_of_any = 0;
+  int64_t end_of_written = 0;
+  for (const MemoryRange& range : ranges) {
+    if (range.begin < (range.is_written ? end_of_any : end_of_written)) return false;
+    end_of_any = std::max(end_of_any, range.end);
+    if (range.is_written) end_of_written = range.end;
+  }
+  return true;
+}
+
+}  // namespace retape::plan

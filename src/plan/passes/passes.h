@@ -1,0 +1,49 @@
+// The rewrites of a program. Each leaves its effects as they were, to rounding, whichever others
+// ran.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <string_view>
+
+#include "plan/program.h"
+
+namespace retape::plan {
+
+/// Reads what a copy was made from, where that is as good: reshapes, transposes into a GEMM, fills.
+void forward_copies(Program& program);
+/// Drops the steps whose results nothing reads.
+void drop_dead_steps(Program& program);
+/// Computes once what several steps compute from the same memory.
+void merge_common_steps(Program& program);
+/// Lets a kernel write where its result was going to be copied.
+void write_through_copies(Program& program);
+/// Folds a scale into a GEMM's alpha, and a sum into its beta or bias.
+void fold_sums_into_gemms(Program& program);
+/// Makes an activation, or its gradient, the epilogue of a GEMM.
+void fold_epilogues(Program& program);
+/// Joins elementwise steps into programs that run over tiles.
+void fuse_maps(Program& program);
+/// Transposes once a matrix that several GEMMs would each have to pack.
+void pack_weights(Program& program);
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Program& program);
+};
+
+inline constexpr std::array passes{
+    Pass{"forward copies", forward_copies},
+    Pass{"merge common steps", merge_common_steps},
+    Pass{"drop dead steps", drop_dead_steps},
+    Pass{"write through copies", write_through_copies},
+    Pass{"fold sums into GEMMs", fold_sums_into_gemms},
+    Pass{"fold epilogues", fold_epilogues},
+    Pass{"fuse maps", fuse_maps},
+    Pass{"pack weights", pack_weights},
+};
+
+/// Some of `passes`, by their place.
+using PassSet = std::bitset<passes.size()>;
+
+}  // namespace retape::plan

@@ -1,0 +1,88 @@
+// A recorded step as a flat list of kernels on numbered blocks of memory. Passes rewrite it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.h"
+
+namespace retape::plan {
+
+using ValueId = int;
+
+/// A block of memory. No two share a byte that the program writes.
+struct Value {
+  enum class Kind : std::uint8_t {
+    temporary,  ///< In the arena.
+    result,     ///< Allocated by each call, and seen after it.
+    input,      ///< Given to each call.
+    fixed,      ///< At one address for all calls, such as a weight.
+    constant,   ///< Fixed, and never written by anyone.
+  };
+
+  Kind kind;
+  int64_t bytes;
+  int binding = -1;              ///< Of a result or an input: its place among the call's bindings.
+  std::byte* address = nullptr;  ///< Of a fixed value or a constant.
+
+  /// Whether it has no contents before the program writes it.
+  bool is_fresh() const { return kind == Kind::temporary || kind == Kind::result; }
+};
+
+struct Use : kernel::Operand {
+  ValueId value;
+
+  Use with(const Layout& layout) const { return {{layout, access}, value}; }
+};
+
+struct Step {
+  std::string name;
+  kernel::Primitive primitive;
+  std::vector<Use> uses;  ///< In the primitive's order. Empty once the step is dropped.
+  int position;           ///< Where it stood in the recording.
+
+  /// The instruction of a Map that has just one, or null.
+  const kernel::Instruction* sole_instruction() const;
+  /// Whether it copies `uses[1]` to `uses[0]` and converts nothing.
+  bool is_plain_copy() const;
+  /// Random draws and checks on data are never merged, dropped or moved.
+  bool is_pinned() const;
+
+  bool touches(ValueId value) const;
+  bool writes(ValueId value) const;
+};
+
+/// A step that copies `source` to `target`.
+Step copy_step(std::string name, Use target, Use source, int position);
+
+struct Program {
+  std::vector<Value> values;
+  std::vector<Step> steps;
+
+  ValueId add(const Value& value);
+  bool is_temporary(ValueId value) const { return values[value].kind == Value::Kind::temporary; }
+  /// Whether `use` is all of its value, in row-major order.
+  bool covers(const Use& use) const;
+  void erase_dropped_steps();
+};
+
+/// Which steps touch each value, as the program stood when this was made.
+class Accesses {
+ public:
+  explicit Accesses(const Program& program);
+
+  /// The numbers of those steps, ascending.
+  const std::vector<int>& all(ValueId value) const { return all_[value]; }
+  const std::vector<int>& writes(ValueId value) const { return writes_[value]; }
+
+  /// The last step before `step` that writes `value`, or -1.
+  int last_write_before(ValueId value, int step) const;
+
+ private:
+  std::vector<std::vector<int>> all_;
+  std::vector<std::vector<int>> writes_;
+};
+
+}  // namespace retape::plan
