@@ -1,0 +1,130 @@
+// The tape, and the functions that call back into Python with tensors: gradcheck and infer.
+#include "retape/autograd.h"
+#include "core/sizes.h"
+#include "objects.h"
+#include "retape/gradcheck.h"
+#include "retape/infer.h"
+#include "table.h"
+
+namespace retape::python {
+
+template <>
+struct Convert<GradcheckOptions>
+    : Fields<&GradcheckOptions::eps, &GradcheckOptions::atol, &GradcheckOptions::rtol,
+             &GradcheckOptions::raise_exception> {};
+
+namespace {
+
+using Tensors = const std::vector<Tensor>&;
+using OptionalTensors = const std::vector<OptionalTensor>&;
+
+void backward_from(const Tensor& self, const OptionalTensor& gradient,
+                   std::optional<bool> retain_graph, bool create_graph, PyObject* inputs) {
+  BackwardOptions options{gradient, retain_graph, create_graph};
+  if (is_tensor(inputs)) {
+    options.inputs = {unwrap(inputs)};
+  } else if (inputs != Py_None) {
+    options.inputs = expect<std::vector<Tensor>>(steal(PySequence_Tuple(inputs)).ptr(),
+                                                 "backward: argument 'inputs'");
+    if (options.inputs.empty()) throw ValueError("backward: argument 'inputs' is empty");
+  }
+  self.backward(options);
+}
+
+void backward(Tensors tensors, OptionalTensors gradients, std::optional<bool> retain_graph,
+              bool create_graph, Tensors inputs) {
+  autograd::backward(tensors,
+                     {{gradients.begin(), gradients.end()}, retain_graph, create_graph, inputs});
+}
+
+std::vector<Tensor> grad(Tensors outputs, Tensors inputs, OptionalTensors gradients,
+                         std::optional<bool> retain_graph, bool create_graph, bool allow_unused,
+                         bool materialize_grads) {
+  return autograd::grad(outputs, inputs,
+                        {{gradients.begin(), gradients.end()},
+                         retain_graph,
+                         create_graph,
+                         allow_unused,
+                         materialize_grads});
+}
+
+/// Borrows a Python function from a tuple of tensors to a list of them.
+detail::TensorFunction calling(py::handle function) {
+  return [function](Tensors inputs) { return function(inputs).cast<std::vector<Tensor>>(); };
+}
+
+Spec spec_from(py::handle spec) {
+  const Dtype dtype = expect<Dtype>(py::object(spec.attr("dtype")).ptr(), "Spec: dtype");
+  const py::object shape = spec.attr("shape");
+  if (shape.is_none()) return Spec(std::nullopt, dtype);
+  std::vector<SpecSize> sizes;
+  for (const py::handle size : shape) {
+    if (size.is_none()) {
+      sizes.emplace_back(std::nullopt);
+    } else if (py::isinstance<py::str>(size)) {
+      sizes.emplace_back(text_of(size));
+    } else {
+      sizes.emplace_back(expect<int64_t>(size.ptr(), "Spec: a size that is no name or None"));
+    }
+  }
+  return Spec(std::move(sizes), dtype);
+}
+
+/// A pair of shape and dtype for each spec.
+py::list pairs_from(const std::vector<Spec>& specs) {
+  py::list pairs;
+  for (const Spec& spec : specs) {
+    py::list sizes;
+    for (const SpecSize& size : spec.shape.value_or(std::vector<SpecSize>())) {
+      if (size.value) {
+        sizes.append(*size.value);
+      } else {
+        sizes.append(size.name.empty() ? py::none() : py::cast(size.name));
+      }
+    }
+    pairs.append(py::make_tuple(spec.shape ? py::object(sizes) : py::none(),
+                                steal(Convert<Dtype>::to(spec.dtype))));
+  }
+  return pairs;
+}
+
+PyObject* infer_specs(PyObject* function, PyObject* given) {
+  std::vector<Spec> specs;
+  for (const py::handle spec : py::handle(given)) specs.push_back(spec_from(spec));
+  const Inferred inferred = detail::infer(calling(function), specs);
+  return py::make_tuple(pairs_from(inferred.inputs), pairs_from(inferred.outputs)).release().ptr();
+}
+
+const Area area([](Table& table) {
+  table.property("requires_grad", &Tensor::requires_grad,
+                 [](const Tensor& self, bool value) { self.requires_grad_(value); });
+  table.property(
+      "grad", [](const Tensor& self) -> OptionalTensor { return self.grad(); },
+      [](const Tensor& self, const OptionalTensor& value) { self.set_grad(value); });
+  table.property("is_leaf", &Tensor::is_leaf);
+  table.method("requires_grad_(self, requires_grad=True)", &Tensor::requires_grad_);
+  table.op("detach(input)", &Tensor::detach);
+  table.method("backward(self, gradient=None, retain_graph=None, create_graph=False, inputs=None)",
+               backward_from);
+
+  table.function("is_grad_enabled()", is_grad_enabled);
+  table.function_in("internal", "set_grad_enabled(mode)", set_grad_enabled);
+  table.function_in("internal", "grad_fn_name(tensor)", &Tensor::grad_fn_name);
+  table.function_in(
+      "internal", "backward(tensors, grad_tensors, retain_graph, create_graph, inputs)", backward);
+  table.function_in("internal",
+                    "grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused, "
+                    "materialize_grads)",
+                    grad);
+  table.function_in(
+      "internal", "gradcheck(func, inputs, order, eps, atol, rtol, raise_exception)",
+      [](PyObject* function, Tensors inputs, int64_t order, const GradcheckOptions& options) {
+        return detail::gradcheck(calling(function), inputs, static_cast<int>(order), options);
+      });
+
+  table.function_in("internal", "infer(function, specs)", infer_specs);
+  table.function_in("internal", "fresh_size()", [] { return AxisSize{fresh_size()}; });
+});
+
+}  // namespace
+}  // namespace retape::python

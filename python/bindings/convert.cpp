@@ -1,0 +1,153 @@
+#include "convert.h"
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "objects.h"
+
+namespace retape::python {
+namespace {
+
+bool is_integer(PyObject* object) {
+  return PyLong_Check(object) || is_instance(object, classes.numpy_integer);
+}
+
+int64_t integer_from(PyObject* object) {
+  int overflow = 0;
+  const int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+  if (overflow != 0) fail<ValueError>("the integer ", text_of(object), " overflows 64 bits");
+  if (integer == -1 && PyErr_Occurred()) throw_pending();
+  return integer;
+}
+
+/// In the order of the enum.
+std::vector<py::handle> dtype_objects;
+
+}  // namespace
+
+bool is_number(PyObject* object) {
+  return PyFloat_Check(object) || is_integer(object) ||
+         is_instance(object, classes.numpy_floating) || is_instance(object, classes.numpy_bool);
+}
+
+bool Convert<bool>::accepts(PyObject* object) {
+  return PyBool_Check(object) || is_instance(object, classes.numpy_bool);
+}
+
+bool Convert<int64_t>::accepts(PyObject* object) {
+  if (is_integer(object)) return !PyBool_Check(object);
+  if (!is_tensor(object)) return is_instance(object, classes.unknown_size);
+  const Tensor& tensor = unwrap(object);
+  return !tensor.is_floating_point() && tensor.dtype() != bool_ && tensor.numel() == 1;
+}
+
+int64_t Convert<int64_t>::from(PyObject* object) {
+  if (!Py_IS_TYPE(object, classes.unknown_size)) return integer_from(object);
+  return resolve(integer_from(py::object(py::handle(object).attr("_symbol")).ptr()));
+}
+
+PyObject* Convert<AxisSize>::to(AxisSize axis) {
+  const int64_t size = resolve(axis.size);
+  if (!is_unknown(size)) return Convert<int64_t>::to(size);
+  return class_object(classes.unknown_size)(size, message(Printed{size})).release().ptr();
+}
+
+bool Convert<Scalar>::accepts(PyObject* object) {
+  if (!is_tensor(object)) return is_number(object);
+  return unwrap(object).shape().empty() && !unwrap(object).requires_grad();
+}
+
+Scalar Convert<Scalar>::from(PyObject* object) {
+  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (Convert<bool>::accepts(object)) return Convert<bool>::from(object);
+  if (is_integer(object)) return integer_from(object);
+  if (is_tensor(object)) return unwrap(object).item();
+  return static_cast<double>(py::float_(borrow(object)));
+}
+
+PyObject* Convert<Scalar>::to(Scalar number) {
+  if (number.dtype() == bool_) return Convert<bool>::to(number.to<bool>());
+  if (number.dtype() == int64) return Convert<int64_t>::to(number.to<int64_t>());
+  return Convert<double>::to(number.to<double>());
+}
+
+bool Convert<Operand>::accepts(PyObject* object) {
+  return is_tensor(object) || is_number(object) || is_instance(object, classes.unknown_size);
+}
+
+Operand Convert<Operand>::from(PyObject* object) {
+  if (is_tensor(object)) return unwrap(object);
+  // In `x / x.size(0)` under infer, all that matters is that the divisor is an integer.
+  if (Py_IS_TYPE(object, classes.unknown_size)) return 1;
+  return Convert<Scalar>::from(object);
+}
+
+std::string Convert<std::string>::from(PyObject* object) { return text_of(object); }
+
+PyObject* Convert<std::string>::to(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+Dtype Convert<Dtype>::from(PyObject* object) {
+  const auto found = std::ranges::find(dtype_objects, object, [](py::handle h) { return h.ptr(); });
+  if (found == dtype_objects.end()) fail<DtypeError>(text_of(object), " is not one of the dtypes");
+  return static_cast<Dtype>(found - dtype_objects.begin());
+}
+
+PyObject* Convert<Dtype>::to(Dtype dtype) {
+  return Py_NewRef(dtype_objects[static_cast<std::size_t>(dtype)].ptr());
+}
+
+void import_dtypes() {
+  const py::module_ types = py::module_::import("retape._types");
+  for (const Dtype dtype : all_dtypes) {
+    const auto position = static_cast<std::size_t>(dtype);
+    dtype_objects.resize(std::max(dtype_objects.size(), position + 1));
+    dtype_objects[position] = py::object(types.attr(py::str(to_string(dtype)))).release();
+  }
+}
+
+bool Convert<Device>::accepts(PyObject* object) {
+  return PyUnicode_Check(object) || is_instance(object, classes.device);
+}
+
+Device Convert<Device>::from(PyObject* object) { return std::string_view(text_of(object)); }
+
+PyObject* Convert<Device>::to(Device device) {
+  return class_object(classes.device)(to_string(device)).release().ptr();
+}
+
+bool Convert<Shape>::accepts(PyObject* object) {
+  return Convert<std::vector<int64_t>>::accepts(object) || Convert<int64_t>::accepts(object);
+}
+
+Shape Convert<Shape>::from(PyObject* object) {
+  if (!is_list_or_tuple(object)) return {Convert<int64_t>::from(object)};
+  Shape shape;
+  for (PyObject* item : items_of(object)) shape.push_back(Convert<int64_t>::from(item));
+  return shape;
+}
+
+PyObject* Convert<Shape>::to(const Shape& shape) {
+  const py::tuple sizes(shape.size());
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    PyTuple_SET_ITEM(sizes.ptr(), axis, Convert<AxisSize>::to({shape[axis]}));
+  }
+  return checked(PyObject_CallOneArg(class_object(classes.size).ptr(), sizes.ptr()));
+}
+
+StateDict Convert<StateDict>::from(PyObject* object) {
+  StateDict state;
+  for (const auto [key, value] : py::reinterpret_borrow<py::dict>(object)) {
+    const std::string name = expect<std::string>(key.ptr(), "state_dict: a key");
+    state[name] = expect<Tensor>(value.ptr(), "state_dict: '" + name + "'");
+  }
+  return state;
+}
+
+PyObject* Convert<StateDict>::to(const StateDict& state) {
+  py::dict named;
+  for (const auto& [name, tensor] : state) named[py::str(name)] = tensor;
+  return named.release().ptr();
+}
+
+}  // namespace retape::python

@@ -1,0 +1,87 @@
+// New tensors.
+#include "retape/creation.h"
+#include "exchange.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+/// Completes a signature with the parameters of TensorOptions.
+std::string with_options(const char* start) {
+  return std::string(start) + ", dtype=None, device=None, requires_grad=False, pin_memory=False)";
+}
+
+/// The options of `x.new_zeros` and its kin.
+TensorOptions like(const Tensor& x, const TensorOptions& options) {
+  return {options.dtype.value_or(x.dtype()), options.device.value_or(x.device()),
+          options.requires_grad};
+}
+
+template <Tensor (*create)(const Shape&, const TensorOptions&)>
+Tensor create_like(const Tensor& x, const Shape& size, const TensorOptions& options) {
+  return create(size, like(x, options));
+}
+
+/// `Tensor(2, 3)` is empty, and `Tensor([2, 3])` holds the numbers. Both have the default dtype.
+PyObject* construct(PyTypeObject* type, PyObject* arguments, PyObject* keywords) {
+  return guarded([&] {
+    if (keywords && PyDict_Size(keywords) > 0) {
+      throw_python(PyExc_TypeError, "Tensor: it takes no keywords. Use retape.tensor.");
+    }
+    const std::span<PyObject* const> given = items_of(arguments);
+    if (given.empty()) return wrap(empty({0}), type);
+    PyObject* first = given[0];
+    if (given.size() > 1 || is_number(first)) {
+      return wrap(empty(expect<Shape>(arguments, "Tensor: the sizes")), type);
+    }
+    if (is_tensor(first)) return wrap(unwrap(first).expand(unwrap(first).shape()), type);
+    if (is_instance(first, classes.size)) return wrap(empty(expect<Shape>(first, "Tensor")), type);
+    return wrap(tensor_from(first, {.dtype = get_default_dtype()}), type);
+  });
+}
+
+using Options = const TensorOptions&;
+
+const Area area([](Table& table) {
+  table.function(with_options("tensor(data, *"), tensor_from);
+  table.function("as_tensor(data, dtype=None, device=None)", as_tensor);
+
+  table.function(with_options("empty(*size"), empty);
+  table.function(with_options("zeros(*size"), zeros);
+  table.function(with_options("ones(*size"), ones);
+  table.function(with_options("full(size, fill_value, *"), full);
+  table.function(with_options("empty_like(input, *"), empty_like);
+  table.function(with_options("zeros_like(input, *"), zeros_like);
+  table.function(with_options("ones_like(input, *"), ones_like);
+  table.function(with_options("full_like(input, fill_value, *"), full_like);
+
+  table.method(with_options("new_empty(self, *size"), create_like<empty>);
+  table.method(with_options("new_zeros(self, *size"), create_like<zeros>);
+  table.method(with_options("new_ones(self, *size"), create_like<ones>);
+  table.method(with_options("new_full(self, size, fill_value, *"),
+               [](const Tensor& x, const Shape& size, Scalar value, Options options) {
+                 return full(size, value, like(x, options));
+               });
+  table.method(with_options("new_tensor(self, data, *"),
+               [](const Tensor& x, PyObject* data, Options options) {
+                 return tensor_from(data, like(x, options));
+               });
+
+  table.function(with_options("arange(end, *"),
+                 [](Scalar end, Options options) { return arange(end, options); });
+  table.function(with_options("arange(start, end, step=1, *"),
+                 [](Scalar start, Scalar end, Scalar step, Options options) {
+                   return arange(start, end, step, options);
+                 });
+  table.function(with_options("linspace(start, end, steps, *"), linspace);
+  table.function(with_options("eye(n, m=None, *"),
+                 [](int64_t n, std::optional<int64_t> m, Options options) {
+                   return eye(n, m.value_or(n), options);
+                 });
+});
+
+}  // namespace
+
+std::vector<PyType_Slot> constructor_slots() { return {slot(Py_tp_new, construct)}; }
+
+}  // namespace retape::python

@@ -1,0 +1,104 @@
+// The functions behind layers and losses, initialisation, and what modules do with their tensors.
+#include "core/fail.h"
+#include "nn/state.h"
+#include "retape/nn/functional.h"
+#include "retape/nn/init.h"
+#include "retape/ops/elementwise.h"
+#include "table.h"
+
+namespace retape::python {
+
+template <>
+struct Convert<nn::Reduction> : Convert<std::string> {
+  static nn::Reduction from(PyObject* object) {
+    const std::string name = Convert<std::string>::from(object);
+    if (name == "mean") return nn::Reduction::mean;
+    if (name == "sum") return nn::Reduction::sum;
+    if (name == "none") return nn::Reduction::none;
+    fail<ValueError>("reduction: expected 'mean', 'sum' or 'none', not '", name, "'");
+  }
+};
+
+template <>
+struct Convert<nn::LossOptions> : Fields<&nn::LossOptions::reduction> {};
+
+template <>
+struct Convert<nn::NllLossOptions>
+    : Fields<&nn::NllLossOptions::weight, &nn::NllLossOptions::ignore_index,
+             &nn::NllLossOptions::reduction> {};
+
+template <>
+struct Convert<nn::CrossEntropyOptions>
+    : Fields<&nn::CrossEntropyOptions::weight, &nn::CrossEntropyOptions::ignore_index,
+             &nn::CrossEntropyOptions::reduction, &nn::CrossEntropyOptions::label_smoothing> {};
+
+template <>
+struct Convert<nn::ClipOptions>
+    : Fields<&nn::ClipOptions::norm_type, &nn::ClipOptions::error_if_nonfinite> {};
+
+template <>
+struct Convert<nn::init::KaimingOptions>
+    : Fields<&nn::init::KaimingOptions::a, &nn::init::KaimingOptions::mode,
+             &nn::init::KaimingOptions::nonlinearity> {};
+
+namespace {
+
+void bind_functional(Table& table) {
+  table.functional("relu(input, inplace=False)",
+                   [](const Tensor& x, bool inplace) { return inplace ? x.relu_() : relu(x); });
+  table.functional("tanh(input)", tanh);
+  table.functional("sigmoid(input)", sigmoid);
+  table.functional("dropout(input, p=0.5, training=True, inplace=False)",
+                   [](const Tensor& x, double p, bool training, bool inplace) {
+                     const Tensor result = nn::dropout(x, {.p = p, .training = training});
+                     return inplace && !result.is_same(x) ? x.copy_(result) : result;
+                   });
+
+  // PyTorch has the deprecated size_average and reduce where these have the star.
+  table.functional("mse_loss(input, target, *, reduction='mean')", nn::mse_loss);
+  table.functional("nll_loss(input, target, weight=None, *, ignore_index=-100, reduction='mean')",
+                   nn::nll_loss);
+  table.functional(
+      "cross_entropy(input, target, weight=None, *, ignore_index=-100, reduction='mean', "
+      "label_smoothing=0.0)",
+      nn::cross_entropy);
+}
+
+void bind_init(Table& table) {
+  using namespace nn::init;
+  table.function_in("init", "constant_(tensor, val)", constant_);
+  table.function_in("init", "zeros_(tensor)", zeros_);
+  table.function_in("init", "ones_(tensor)", ones_);
+  table.function_in("init", "uniform_(tensor, a=0.0, b=1.0)", uniform_);
+  table.function_in("init", "normal_(tensor, mean=0.0, std=1.0)", normal_);
+  table.function_in("init", "calculate_gain(nonlinearity, param=None)", calculate_gain);
+  table.function_in("init", "xavier_uniform_(tensor, gain=1.0)", xavier_uniform_);
+  table.function_in("init", "xavier_normal_(tensor, gain=1.0)", xavier_normal_);
+  table.function_in("init",
+                    "kaiming_uniform_(tensor, a=0, mode='fan_in', nonlinearity='leaky_relu')",
+                    kaiming_uniform_);
+  table.function_in("init",
+                    "kaiming_normal_(tensor, a=0, mode='fan_in', nonlinearity='leaky_relu')",
+                    kaiming_normal_);
+}
+
+std::vector<std::vector<std::string>> load_state(const StateDict& own, const StateDict& given,
+                                                 bool strict) {
+  const nn::IncompatibleKeys keys = nn::load_state(own, given, {.strict = strict});
+  return {keys.missing_keys, keys.unexpected_keys};
+}
+
+const Area area([](Table& table) {
+  bind_functional(table);
+  bind_init(table);
+  table.function_in("internal",
+                    "clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfinite)",
+                    nn::clip_grad_norm_);
+  table.function_in("internal", "load_state(own, given, strict)", load_state);
+  table.function_in("internal", "convert(tensor, dtype)", nn::convert);
+  table.function_in("internal", "zero_grad(parameters, set_to_none)", nn::zero_grad);
+  table.function_in("internal", "note_replaced(tensor)", nn::note_replaced);
+});
+
+}  // namespace
+}  // namespace retape::python

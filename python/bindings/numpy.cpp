@@ -1,0 +1,114 @@
+// Exchange with NumPy, without a copy.
+#include <pybind11/numpy.h>
+
+#include "core/fail.h"
+#include "core/tensor_impl.h"
+#include "dispatch/context.h"
+#include "exchange.h"
+#include "objects.h"
+#include "retape/autograd.h"
+#include "retape/creation.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+py::dtype numpy_dtype(Dtype dtype) { return py::dtype(std::string(to_string(dtype))); }
+
+char numpy_kind(Dtype dtype) {
+  if (is_floating_point(dtype)) return 'f';
+  if (dtype == bool_) return 'b';
+  return dtype == uint8 ? 'u' : 'i';
+}
+
+/// Why kernels can't read the array's elements where they lie, or null if they can.
+const char* obstacle(const py::array& array) {
+  if (!array.dtype().attr("isnative").cast<bool>()) return "has its bytes swapped";
+  const int64_t item = array.itemsize();
+  bool aligned = reinterpret_cast<std::intptr_t>(array.data()) % item == 0;
+  for (int64_t axis = 0; axis < array.ndim(); ++axis) {
+    aligned &= array.shape(axis) == 1 || array.strides(axis) % item == 0;
+  }
+  return aligned || array.size() == 0 ? nullptr : "is not aligned to the size of its elements";
+}
+
+py::array to_numpy(const Tensor& tensor) {
+  const void* first = tensor.data_ptr();
+  std::vector<py::ssize_t> strides;
+  for (const int64_t stride : tensor.strides())
+    strides.push_back(stride * itemsize(tensor.dtype()));
+  // The array holds the storage and not the tensor, which may get other data.
+  const py::capsule owner(new Ref<Storage>(impl(tensor).storage),
+                          [](void* storage) { delete static_cast<Ref<Storage>*>(storage); });
+  py::array array(numpy_dtype(tensor.dtype()), tensor.shape(), std::move(strides), first, owner);
+  if (impl(tensor).storage->read_only) array.attr("setflags")(py::arg("write") = false);
+  return array;
+}
+
+constexpr std::string_view read_it_outside = "Return the tensor, and read it after the call.";
+
+}  // namespace
+
+template <>
+struct Convert<py::array> {
+  static std::string name() { return "NDArray[Any]"; }
+  static PyObject* to(py::array array) { return array.release().ptr(); }
+};
+
+std::optional<Dtype> dtype_of_numpy(PyObject* object) {
+  const py::dtype given = py::handle(object).attr("dtype");
+  for (const Dtype dtype : all_dtypes) {
+    if (given.kind() == numpy_kind(dtype) && given.itemsize() == itemsize(dtype)) return dtype;
+  }
+  return std::nullopt;
+}
+
+Tensor from_numpy(PyObject* object) {
+  if (!is_instance(object, classes.numpy_array)) {
+    throw_python(PyExc_TypeError, "from_numpy: expected a NumPy array, not " + type_name(object));
+  }
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const std::optional<Dtype> dtype = dtype_of_numpy(object);
+  if (!dtype) {
+    throw_python(PyExc_TypeError,
+                 message("from_numpy: retape has no dtype for ", text_of(array.dtype()),
+                         ". Convert the array with astype, or name a dtype in retape.tensor."));
+  }
+  if (const char* reason = obstacle(array)) {
+    fail<ValueError>("from_numpy: the array ", reason, ". retape.tensor(array) makes a copy.");
+  }
+  const Shape shape(array.shape(), array.shape() + array.ndim());
+  Strides strides(array.strides(), array.strides() + array.ndim());
+  for (int64_t& stride : strides) stride /= array.itemsize();
+  return from_blob(const_cast<void*>(array.data()), *dtype, shape,
+                   {.strides = strides, .owner = hold(object), .read_only = !array.writeable()});
+}
+
+Tensor borrow_or_copy(PyObject* object, std::optional<Dtype> wanted) {
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const std::optional<Dtype> own = dtype_of_numpy(object);
+  const bool is_numeric = std::string_view("iuf").find(array.dtype().kind()) != std::string::npos;
+  const bool convert = own ? obstacle(array) != nullptr : wanted && is_numeric;
+  if (!convert) return from_numpy(object);
+  return from_numpy(array.attr("astype")(numpy_dtype(own ? *own : *wanted)).ptr());
+}
+
+namespace {
+
+const Area area([](Table& table) {
+  table.function("from_numpy(ndarray)", from_numpy);
+  table.method("numpy(self, *, force=False)", [](const Tensor& self, bool force) {
+    refuse_to_record("numpy()", read_it_outside);
+    if (!force && self.requires_grad() && is_grad_enabled()) {
+      fail<AutogradError>("numpy: the tensor requires grad. Use tensor.detach().numpy().");
+    }
+    return to_numpy(self);
+  });
+  table.method("tolist(self)", [](const Tensor& self) {
+    refuse_to_record("tolist()", read_it_outside);
+    return to_numpy(self).attr("tolist")().release().ptr();
+  });
+});
+
+}  // namespace
+}  // namespace retape::python

@@ -1,0 +1,84 @@
+// Python's operators on tensors. `retape/_C/__init__.pyi` declares them.
+#include "convert.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/products.h"
+
+namespace retape::python {
+namespace {
+
+template <Tensor (*op)(const Tensor&)>
+PyObject* unary(PyObject* self) {
+  return guarded([&] { return wrap(op(unwrap(self))); });
+}
+
+/// Python calls one slot for both `tensor + 1` and `1 + tensor`.
+template <Tensor (*op)(const Operand&, const Operand&)>
+PyObject* binary(PyObject* left, PyObject* right) {
+  if (!Convert<Operand>::accepts(left) || !Convert<Operand>::accepts(right)) {
+    Py_RETURN_NOTIMPLEMENTED;
+  }
+  return guarded(
+      [&] { return wrap(op(Convert<Operand>::from(left), Convert<Operand>::from(right))); });
+}
+
+/// An operand of another type is an error here. Otherwise Python would go on to `a = a + b`, and
+/// with a NumPy array that succeeds and leaves the tensor as it was.
+template <const Tensor& (Tensor::*op)(const Operand&) const>
+PyObject* in_place(PyObject* self, PyObject* other) {
+  return guarded([&] {
+    (unwrap(self).*op)(expect<Operand>(other, "an in-place operator's right side"));
+    return Py_NewRef(self);
+  });
+}
+
+PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
+  return modulus == Py_None ? binary<pow>(base, exponent) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject* power_in_place(PyObject* self, PyObject* exponent, PyObject* /*modulus*/) {
+  return PyObject_CallMethod(self, "pow_", "(O)", exponent);
+}
+
+PyObject* matrix_product(PyObject* left, PyObject* right) {
+  if (!is_tensor(left) || !is_tensor(right)) Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] { return wrap(matmul(unwrap(left), unwrap(right))); });
+}
+
+PyObject* positive(PyObject* self) { return Py_NewRef(self); }
+
+PyObject* compare(PyObject* left, PyObject* right, int relation) {
+  switch (relation) {
+    case Py_EQ: return binary<eq>(left, right);
+    case Py_NE: return binary<ne>(left, right);
+    case Py_LT: return binary<lt>(left, right);
+    case Py_LE: return binary<le>(left, right);
+    case Py_GT: return binary<gt>(left, right);
+    default: return binary<ge>(left, right);
+  }
+}
+
+}  // namespace
+
+std::vector<PyType_Slot> operator_slots() {
+  return {
+      slot(Py_nb_add, binary<(&operator+)>),
+      slot(Py_nb_subtract, binary<(&operator-)>),
+      slot(Py_nb_multiply, binary<mul>),
+      slot(Py_nb_true_divide, binary<div>),
+      slot(Py_nb_power, power),
+      slot(Py_nb_matrix_multiply, matrix_product),
+
+      slot(Py_nb_inplace_add, in_place<(&Tensor::operator+=)>),
+      slot(Py_nb_inplace_subtract, in_place<(&Tensor::operator-=)>),
+      slot(Py_nb_inplace_multiply, in_place<&Tensor::mul_>),
+      slot(Py_nb_inplace_true_divide, in_place<&Tensor::div_>),
+      slot(Py_nb_inplace_power, power_in_place),
+
+      slot(Py_nb_positive, positive),
+      slot(Py_nb_negative, unary<neg>),
+      slot(Py_nb_absolute, unary<abs>),
+      slot(Py_tp_richcompare, compare),
+  };
+}
+
+}  // namespace retape::python

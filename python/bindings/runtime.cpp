@@ -1,0 +1,58 @@
+// Threads, GEMM strategies, memory, profiles and files.
+#include "objects.h"
+#include "retape/config.h"
+#include "retape/data/idx.h"
+#include "retape/memory.h"
+#include "retape/profile.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+/// The bytes of a str or a path, as the system takes them.
+std::string path_from(py::handle path) {
+  PyObject* bytes = nullptr;
+  if (PyUnicode_FSConverter(path.ptr(), static_cast<void*>(&bytes)) == 0) throw_pending();
+  return py::reinterpret_steal<py::bytes>(bytes);
+}
+
+py::list events_of(const Profile& profile) {
+  py::list events;
+  for (const ProfileEvent& event : profile.events()) {
+    events.append(py::make_tuple(event.name, event.shapes, event.replayed, event.start_seconds,
+                                 event.seconds));
+  }
+  return events;
+}
+
+const Area area([](Table& table) {
+  table.function("get_num_threads()", []() -> int64_t { return get_num_threads(); });
+  table.function("set_num_threads(count)", [](int64_t count) {
+    set_num_threads(static_cast<int>(std::clamp<int64_t>(count, INT_MIN, INT_MAX)));
+  });
+  table.function("get_gemm_backend()", get_gemm_backend);
+  table.function("set_gemm_backend(name)", set_gemm_backend);
+  table.function_in("internal", "gemm_backends()", gemm_backends);
+  table.function("show_config()", show_config);
+
+  table.function("reset_peak_memory_stats()", reset_peak_memory_stats);
+  table.function_in("internal", "memory_stats()", [] {
+    const MemoryStats stats = memory_stats();
+    return std::vector{stats.live_bytes, stats.peak_bytes};
+  });
+
+  py::class_<Profile>(table.module(), "Profile")
+      .def(py::init())
+      .def("stop", &Profile::stop)
+      .def("events", events_of)
+      .def("table", &Profile::table)
+      .def("export_chrome_trace", [](const Profile& profile, py::handle path) {
+        profile.export_chrome_trace(path_from(path));
+      });
+
+  table.function_in("data", "read_idx(path)",
+                    [](PyObject* path) { return data::read_idx(path_from(path)); });
+});
+
+}  // namespace
+}  // namespace retape::python

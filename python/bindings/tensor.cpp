@@ -1,0 +1,146 @@
+// A tensor's attributes, its conversions, and its values as Python's numbers.
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "core/tensor_impl.h"
+#include "dispatch/context.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+using Self = const Tensor&;
+
+AxisSize size_of_axis(Self self, int64_t dim) {
+  if (self.dim() == 0) return {self.size(dim)};  // It throws.
+  return {self.shape()[wrap_axis("size", dim, self.dim())]};
+}
+
+int64_t length(Self self) {
+  if (self.dim() == 0) throw_python(PyExc_TypeError, "len: the tensor has no axes");
+  return self.size(0);
+}
+
+Tensor convert(Self self, std::optional<Device> device, std::optional<Dtype> dtype, bool copy) {
+  const Tensor result = self.to(dtype.value_or(self.dtype())).to(device.value_or(self.device()));
+  return copy && result.is_same(self) ? self.clone() : result;
+}
+
+template <Dtype dtype>
+Tensor cast(Self self) {
+  return self.to(dtype);
+}
+
+void set_data(Self self, const Tensor& data) {
+  // `x.data += y` ends by assigning the same elements back.
+  const bool same = impl(self).storage == impl(data).storage && layout_of(self) == layout_of(data);
+  if (!same) self.set_data(data);
+}
+
+bool truth(Self self) {
+  refuse_to_record("a branch on a tensor", "Choose with retape.where, or branch outside the step.");
+  if (self.numel() != 1) {
+    fail<ShapeError>("bool: the truth of a tensor of shape ", self.shape(), " is ambiguous");
+  }
+  return self.item<bool>();
+}
+
+/// Python's own conversion knows what to do with NaN, and with reals beyond 64 bits.
+PyObject* to_integer(Self self) {
+  const Scalar number = self.item();
+  return self.is_floating_point() ? checked(PyLong_FromDouble(number.to<double>()))
+                                  : Convert<int64_t>::to(number.to<int64_t>());
+}
+
+int64_t to_index(Self self) {
+  if (self.is_floating_point() || self.numel() != 1) {
+    throw_python(PyExc_TypeError, message("index: expected one integer, but the tensor is ",
+                                          self.dtype(), " of shape ", self.shape()));
+  }
+  return self.item<int64_t>();
+}
+
+PyObject* make_subclass(PyObject* type, const Tensor& data, bool requires_grad) {
+  auto* subclass = reinterpret_cast<PyTypeObject*>(type);
+  if (!PyType_Check(type) || !PyType_IsSubtype(subclass, tensor_type)) {
+    throw_python(PyExc_TypeError, "make_subclass: expected a subclass of Tensor");
+  }
+  return wrap(data.detach().requires_grad_(requires_grad), subclass);
+}
+
+void bind_layout(Table& table) {
+  table.property("shape", &Tensor::shape);
+  table.property("dtype", &Tensor::dtype);
+  table.property("device", &Tensor::device);
+  table.property("ndim", &Tensor::dim);
+  table.method("dim(self)", &Tensor::dim);
+  table.method("size(self)", &Tensor::shape);
+  table.method("size(self, dim)", size_of_axis);
+  table.method("stride(self)", [](Self self) {
+    return std::vector<int64_t>(self.strides().begin(), self.strides().end());
+  });
+  table.method("stride(self, dim)", &Tensor::stride);
+  table.method("storage_offset(self)", &Tensor::storage_offset);
+  table.method("element_size(self)", [](Self self) { return itemsize(self.dtype()); });
+  table.method("is_contiguous(self)", &Tensor::is_contiguous);
+  table.op("is_floating_point(input)", &Tensor::is_floating_point);
+  table.op("numel(input)", [](Self self) { return AxisSize{element_count(self.shape())}; });
+  table.method("__len__(self)", length);
+}
+
+void bind_conversions(Table& table) {
+  table.method("to(self, device=None, dtype=None, non_blocking=False, copy=False)", convert);
+  table.method("to(self, dtype, non_blocking=False, copy=False)",
+               [](Self self, Dtype dtype, bool copy) { return convert(self, {}, dtype, copy); });
+  table.method("to(self, other, non_blocking=False, copy=False)",
+               [](Self self, const Tensor& other, bool copy) {
+                 return convert(self, other.device(), other.dtype(), copy);
+               });
+  table.method("type_as(self, other)",
+               [](Self self, const Tensor& other) { return self.to(other.dtype()); });
+  table.method("type(self, dtype, non_blocking=False)",
+               [](Self self, Dtype dtype) { return self.to(dtype); });
+  table.method("cpu(self)", [](Self self) { return self.to(cpu); });
+  table.method("bool(self)", cast<bool_>);
+  table.method("byte(self)", cast<uint8>);
+  table.method("char(self)", cast<int8>);
+  table.method("int(self)", cast<int32>);
+  table.method("long(self)", cast<int64>);
+  table.method("float(self)", cast<float32>);
+  table.method("double(self)", cast<float64>);
+}
+
+void bind_values(Table& table) {
+  table.property("data", &Tensor::detach, set_data);
+  table.method("data_ptr(self)", [](Self self) -> int64_t {
+    return reinterpret_cast<std::intptr_t>(self.data_ptr());
+  });
+  table.method("item(self)", [](Self self) { return self.item(); });
+  table.method("__bool__(self)", truth);
+  table.method("__int__(self)", to_integer);
+  table.method("__index__(self)", to_index);
+  table.method("__float__(self)", [](Self self) { return self.item<double>(); });
+  table.method("__repr__(self)", [](Self self) { return to_string(self); });
+
+  table.method("copy_(self, other, non_blocking=False)", &Tensor::copy_);
+  table.method("zero_(self)", &Tensor::zero_);
+  table.method("fill_(self, value)", [](Self self, const Operand& value) {
+    if (!value.tensor()) return self.fill_(value.number());
+    if (value.tensor()->dim() > 0) {
+      fail<ShapeError>("fill_: the value must be a scalar, not ", value.tensor()->shape());
+    }
+    return self.copy_(*value.tensor());
+  });
+}
+
+const Area area([](Table& table) {
+  bind_layout(table);
+  bind_conversions(table);
+  bind_values(table);
+  table.function_in("internal", "make_subclass(cls, data, requires_grad)", make_subclass);
+  table.function("promote_types(type1, type2)", promote_types);
+  table.function("get_default_dtype()", get_default_dtype);
+  table.function("set_default_dtype(d)", set_default_dtype);
+});
+
+}  // namespace
+}  // namespace retape::python

@@ -1,0 +1,22 @@
+"""Reverse-mode automatic differentiation and training for small models.
+
+A name that PyTorch has means what it means in PyTorch.
+"""
+
+from retape import autograd as autograd
+from retape import data as data
+from retape import nn as nn
+from retape import optim as optim
+from retape._C import Generator as Generator
+from retape._C import __version__ as __version__
+from retape._C import default_generator as default_generator
+from retape._C.functions import *
+from retape._compile import *
+from retape._grad_mode import *
+from retape._infer import *
+from retape._runtime import *
+from retape._tensor import *
+from retape._types import *
+from retape.autograd import gradcheck as gradcheck
+from retape.autograd import gradgradcheck as gradgradcheck
+from retape.errors import *

@@ -1,0 +1,101 @@
+"""The parts of Tensor that speak Python's and NumPy's protocols, and compute nothing."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, TypeGuard
+
+from numpy.typing import DTypeLike, NDArray
+
+from retape import errors
+from retape._C import Tensor, functions, internal
+
+__all__ = ["Tensor", "is_tensor"]
+
+
+def is_tensor(obj: object) -> TypeGuard[Tensor]:
+    return isinstance(obj, Tensor)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GradFn:
+    """The op that made a tensor."""
+
+    _name: str
+
+    def name(self) -> str:
+        """With its flags, such as "matmul(transpose_b)"."""
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
+
+
+def _grad_fn(self: Tensor) -> GradFn | None:
+    name = internal.grad_fn_name(self)
+    return GradFn(name) if name else None
+
+
+def _iterate(self: Tensor) -> Iterator[Tensor]:
+    if self.ndim == 0:
+        raise TypeError("iter: the tensor has no axes")
+    return (self.select(0, index) for index in range(len(self)))
+
+
+def _format(self: Tensor, spec: str) -> str:
+    return format(self.item(), spec) if self.ndim == 0 else object.__format__(self, spec)
+
+
+def _to_array(
+    self: Tensor, dtype: DTypeLike | None = None, copy: bool | None = None
+) -> NDArray[Any]:
+    array = self.numpy()
+    if dtype is not None and array.dtype != dtype and copy is False:
+        raise errors.ValueError(f"asarray: {self.dtype} can't become {dtype} without a copy")
+    return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+
+def _wrap_array(
+    self: Tensor, array: NDArray[Any], context: object = None, return_scalar: bool = False
+) -> Tensor:
+    return functions.from_numpy(array)
+
+
+def _deep_copy(self: Tensor, memo: dict[int, Any]) -> Tensor:
+    if not self.is_leaf:
+        raise errors.AutogradError("deepcopy: the tensor is not a leaf. Copy tensor.detach().")
+    copy = internal.make_subclass(type(self), self.detach().clone(), self.requires_grad)
+    memo[id(self)] = copy
+    vars(copy).update(deepcopy(vars(self), memo))
+    # As in PyTorch, a parameter leaves its gradient behind.
+    if type(self) is Tensor:
+        copy.grad = deepcopy(self.grad, memo)
+    return copy  # type: ignore[no-any-return]
+
+
+def _shallow_copy(self: Tensor) -> Tensor:
+    copy = internal.make_subclass(type(self), self, self.requires_grad)
+    vars(copy).update(vars(self))
+    return copy  # type: ignore[no-any-return]
+
+
+def _rebuild(cls: type[Tensor], values: NDArray[Any], requires_grad: bool) -> Any:
+    return internal.make_subclass(cls, functions.tensor(values), requires_grad)
+
+
+def _reduce(self: Tensor) -> tuple[Any, ...]:
+    return _rebuild, (type(self), self.numpy(force=True), self.requires_grad), vars(self) or None
+
+
+for _name, _member in {
+    "grad_fn": property(_grad_fn),
+    "__iter__": _iterate,
+    "__format__": _format,
+    "__array__": _to_array,
+    "__array_wrap__": _wrap_array,
+    "__array_priority__": 1000,  # So `np.float32(2) * tensor` is our product, and on the tape.
+    "__copy__": _shallow_copy,
+    "__deepcopy__": _deep_copy,
+    "__reduce__": _reduce,
+}.items():
+    setattr(Tensor, _name, _member)

@@ -1,0 +1,129 @@
+"""Plain values that the extension takes and returns. It imports this module as it loads."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from retape import errors
+
+__all__ = [
+    "Size",
+    "bool",
+    "device",
+    "double",
+    "dtype",
+    "float",
+    "float32",
+    "float64",
+    "int",
+    "int8",
+    "int32",
+    "int64",
+    "long",
+    "uint8",
+]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class dtype:
+    """The type of a tensor's elements. There is one object for each."""
+
+    _name: str
+    itemsize: builtins.int
+    is_floating_point: builtins.bool = False
+    is_signed: builtins.bool = True
+
+    def __repr__(self) -> str:
+        return f"retape.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+bool = dtype("bool", 1, is_signed=False)
+uint8 = dtype("uint8", 1, is_signed=False)
+int8 = dtype("int8", 1)
+int32 = int = dtype("int32", 4)
+int64 = long = dtype("int64", 8)
+float32 = float = dtype("float32", 4, is_floating_point=True)
+float64 = double = dtype("float64", 8, is_floating_point=True)
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class device:
+    """Where a tensor's data lives: "cpu", or "meta" for a tensor that has only a shape."""
+
+    type: str
+    index: builtins.int | None
+
+    def __init__(self, type: str | device, index: builtins.int | None = None) -> None:
+        if not isinstance(type, str | device):
+            raise TypeError(f"device: expected a name such as 'cpu', not {type!r}")
+        name, _, number = str(type).partition(":")
+        object.__setattr__(self, "type", name)
+        object.__setattr__(self, "index", builtins.int(number) if number else index)
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        index = "" if self.index is None else f", index={self.index}"
+        return f"device(type={self.type!r}{index})"
+
+
+class Size(tuple[builtins.int, ...]):
+    """The shape of a tensor."""
+
+    __slots__ = ()
+
+    def numel(self) -> builtins.int:
+        return math.prod(self)
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return Size(part) if isinstance(index, slice) else part
+
+    def __add__(self, other: tuple[Any, ...]) -> Size:
+        return Size(super().__add__(other))
+
+    def __repr__(self) -> str:
+        return f"retape.Size({list(self)})"
+
+
+class UnknownSize:
+    """A size that `infer` doesn't know. It can be passed on as a size, but not looked at."""
+
+    __slots__ = ("_name", "_symbol")
+
+    def __init__(self, symbol: builtins.int, name: str) -> None:
+        self._symbol = symbol
+        self._name = name
+
+    def __repr__(self) -> str:
+        return self._name
+
+    def _derive(self, other: object = 0) -> Any:
+        from retape._C.internal import fresh_size
+
+        return fresh_size() if isinstance(other, builtins.int | UnknownSize) else NotImplemented
+
+    def _refuse(self, other: object = None) -> NoReturn:
+        raise errors.ShapeError(
+            f"infer: the size {self._name} is unknown. It can be passed on as a size, "
+            "but not compared or converted."
+        )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _derive
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = _derive
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __bool__ = __int__ = __index__ = __float__ = _refuse
+
+
+class Stateful:
+    """The base of modules and optimizers, which a compiled function takes by their identity."""
+
+    def _watch(self) -> None:
+        """Makes the step being recorded, if any, depend on this object's attributes."""

@@ -1,0 +1,113 @@
+"""Gradients as values, and checks of them against finite differences."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from retape import errors
+from retape._C import Tensor, internal
+from retape._grad_mode import enable_grad, no_grad, set_grad_enabled
+
+__all__ = [
+    "backward",
+    "enable_grad",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "no_grad",
+    "set_grad_enabled",
+]
+
+_Tensors = Tensor | Iterable[Tensor]
+_Gradients = Tensor | Iterable[Tensor | None] | None
+
+
+def _as_tuple(tensors: _Gradients) -> tuple[Any, ...]:
+    if tensors is None:
+        return ()
+    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+
+
+def backward(
+    tensors: _Tensors,
+    grad_tensors: _Gradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: _Tensors | None = None,
+) -> None:
+    """`Tensor.backward` for several tensors in one pass."""
+    leaves = _as_tuple(inputs)
+    if inputs is not None and not leaves:
+        raise errors.ValueError("backward: argument 'inputs' is empty")
+    internal.backward(
+        _as_tuple(tensors), _as_tuple(grad_tensors), retain_graph, create_graph, leaves
+    )
+
+
+def grad(
+    outputs: _Tensors,
+    inputs: _Tensors,
+    grad_outputs: _Gradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool | None = None,
+    materialize_grads: bool = False,
+) -> tuple[Tensor, ...]:
+    """The gradient of the outputs' sum for each input. It changes no `.grad`.
+
+    An input that no output depends on is an error, unless `allow_unused` gives it None or
+    `materialize_grads` gives it zeros.
+    """
+    return internal.grad(
+        _as_tuple(outputs),
+        _as_tuple(inputs),
+        _as_tuple(grad_outputs),
+        retain_graph,
+        create_graph,
+        bool(allow_unused),
+        materialize_grads,
+    )
+
+
+def _check(
+    order: int, function: Callable[..., Any], inputs: Tensor | Sequence[Any], **options: Any
+) -> bool:
+    arguments = _as_tuple(inputs)
+
+    def on_tensors(tensors: Sequence[Tensor]) -> list[Tensor]:
+        given = iter(tensors)
+        result = function(*(next(given) if isinstance(a, Tensor) else a for a in arguments))
+        return [output for output in _as_tuple(result) if isinstance(output, Tensor)]
+
+    tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+    return internal.gradcheck(on_tensors, tensors, order, **options)
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
+    """Compares the Jacobian with central differences, for each input that requires a gradient.
+
+    The inputs should be float64. A GradcheckError names the input, the element and both values.
+    """
+    return _check(1, func, inputs, eps=eps, atol=atol, rtol=rtol, raise_exception=raise_exception)
+
+
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+) -> bool:
+    """`gradcheck` for second derivatives: it checks the backward pass, from random gradients."""
+    return _check(2, func, inputs, eps=eps, atol=atol, rtol=rtol, raise_exception=raise_exception)

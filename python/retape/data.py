@@ -1,0 +1,3 @@
+"""Readers of data sets."""
+
+from retape._C.data import *

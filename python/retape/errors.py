@@ -1,0 +1,56 @@
+"""The exceptions that retape raises. Each is also what PyTorch would raise in its place."""
+
+import builtins
+
+__all__ = [
+    "AutogradError",
+    "CompileError",
+    "DtypeError",
+    "Error",
+    "FileError",
+    "GradcheckError",
+    "IndexError",
+    "OutOfMemoryError",
+    "ShapeError",
+    "ValueError",
+]
+
+
+class Error(RuntimeError):
+    """The base of all of retape's exceptions."""
+
+
+class ShapeError(Error, builtins.ValueError):
+    """Shapes that don't fit each other, or a size that can't exist."""
+
+
+class DtypeError(Error):
+    """A dtype that the op doesn't take."""
+
+
+class IndexError(Error, builtins.IndexError):
+    """An axis, index or label out of range."""
+
+
+class ValueError(Error, builtins.ValueError):
+    """Any other argument that the op doesn't take."""
+
+
+class AutogradError(Error):
+    """A gradient that can't be computed, or could only be computed wrongly."""
+
+
+class GradcheckError(Error):
+    """A gradient that disagrees with finite differences."""
+
+
+class CompileError(Error):
+    """Something in a compiled function that can't be replayed."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Memory that the system refused."""
+
+
+class FileError(Error, OSError):
+    """A file that is missing, unreadable or damaged."""

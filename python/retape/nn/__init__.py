@@ -1,0 +1,11 @@
+"""Modules, layers and losses."""
+
+from retape.nn import functional as functional
+from retape.nn import init as init
+from retape.nn import utils as utils
+from retape.nn._activations import *
+from retape.nn._containers import *
+from retape.nn._layers import *
+from retape.nn._losses import *
+from retape.nn._module import *
+from retape.nn.parameter import *

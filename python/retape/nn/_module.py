@@ -1,0 +1,187 @@
+"""The base of layers and models."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from retape import _types, errors
+from retape._C import Cell, Tensor, functions, internal
+from retape._C.internal import is_recording
+from retape.nn._members import Members, join
+from retape.nn.parameter import Parameter
+
+__all__ = ["Module"]
+
+_Self = TypeVar("_Self", bound="Module")
+
+
+class IncompatibleKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+class Module(Members):
+    """A module registers the parameters and modules assigned to it, and computes in `forward`."""
+
+    _training: Cell
+    forward: Callable[..., Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        self = super().__new__(cls)
+        vars(self)["_training"] = Cell(True)
+        return self
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if is_recording():
+            self._revision.read()
+        return self.forward(*args, **kwargs)
+
+    def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__}: it has no forward method")
+
+    forward = _missing_forward
+
+    # Parts.
+
+    def named_modules(
+        self, *, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """This module and all below it, under dotted names."""
+        return self._walk(prefix, set() if remove_duplicate else None)
+
+    def modules(self) -> Iterator[Module]:
+        return (module for _, module in self.named_modules())
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        return self._named("_modules", "", recurse=False, remove_duplicate=True)
+
+    def children(self) -> Iterator[Module]:
+        return (child for _, child in self.named_children())
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """Those of all submodules too, under dotted names. A tied parameter is listed once."""
+        return self._named("_parameters", prefix, recurse, remove_duplicate)
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        return self._named("_buffers", prefix, recurse, remove_duplicate)
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def _named(
+        self, registry: str, prefix: str, recurse: bool, remove_duplicate: bool
+    ) -> Iterator[tuple[str, Any]]:
+        seen = set()
+        for path, module in self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate):
+            for name, part in getattr(module, registry).items():
+                if part is not None and not (remove_duplicate and id(part) in seen):
+                    seen.add(id(part))
+                    yield join(path, name), part
+            if not recurse:
+                return
+
+    def apply(self: _Self, fn: Callable[[Module], object]) -> _Self:
+        """Calls `fn` with every module, children before their parent."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    # Modes.
+
+    @property
+    def training(self) -> bool:
+        self._watch()
+        return self._training.read() != 0
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        self._training.write(bool(mode))
+
+    def train(self: _Self, mode: bool = True) -> _Self:
+        if not isinstance(mode, bool):
+            raise errors.ValueError(f"train: the mode must be a bool, not {mode!r}")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self: _Self) -> _Self:
+        return self.train(False)
+
+    def requires_grad_(self: _Self, requires_grad: bool = True) -> _Self:
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        internal.zero_grad(list(self.parameters()), set_to_none)
+
+    # Conversion.
+
+    def to(self: _Self, *args: Any, **kwargs: Any) -> _Self:
+        """Takes what `Tensor.to` does, and converts in place. Integers keep their dtype."""
+        for tensor in (*self.parameters(), *self.buffers()):
+            target = tensor.new_empty(0).to(*args, **kwargs)
+            if tensor.is_floating_point():
+                if not target.is_floating_point():
+                    raise TypeError(f"to: a module takes floating dtypes, not {target.dtype}")
+                internal.convert(tensor, target.dtype)
+            if target.device != tensor.device:
+                tensor.data = tensor.detach().to(target.device)
+        functions.empty(0).to(*args, **kwargs)  # Wrong arguments raise without parameters too.
+        return self
+
+    def cpu(self: _Self) -> _Self:
+        return self.to("cpu")
+
+    def float(self: _Self) -> _Self:
+        return self.to(_types.float32)
+
+    def double(self: _Self) -> _Self:
+        return self.to(_types.float64)
+
+    # State.
+
+    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> OrderedDict[str, Tensor]:
+        """Parameters and buffers under all their names. They share the module's data."""
+        state = OrderedDict()
+        for path, module in self.named_modules(remove_duplicate=False):
+            for name, tensor in (*module._parameters.items(), *module._buffers.items()):
+                if tensor is not None and name not in module._transient_buffers:
+                    state[prefix + join(path, name)] = tensor if keep_vars else tensor.detach()
+        return state
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Tensor], strict: bool = True
+    ) -> IncompatibleKeys:
+        """Copies the values in. If anything doesn't fit, it lists it all and changes nothing."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(f"load_state_dict: expected a dict, not {type(state_dict).__name__}")
+        own = dict(Module.state_dict(self))
+        missing, unexpected = internal.load_state(own, dict(state_dict), strict)
+        return IncompatibleKeys(list(missing), list(unexpected))
+
+    def extra_repr(self) -> str:
+        """The settings that `repr` shows."""
+        return ""
+
+    def __repr__(self) -> str:
+        lines = self.extra_repr().splitlines()
+        if self._modules or len(lines) > 1:
+            lines += [f"({name}): {child!r}" for name, child in self._modules.items()]
+            lines = ["", textwrap.indent("\n".join(lines), "  "), ""]
+        return type(self).__name__ + "(" + "\n".join(lines) + ")"

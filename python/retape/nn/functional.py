@@ -1,0 +1,3 @@
+"""The functions behind layers, and losses."""
+
+from retape._C.functional import *

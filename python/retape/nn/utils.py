@@ -1,0 +1,19 @@
+"""What is done to all gradients at once."""
+
+from collections.abc import Iterable
+
+from retape._C import Tensor, internal
+
+__all__ = ["clip_grad_norm_"]
+
+
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Scales the gradients so that their joint norm is at most `max_norm`, and returns the old."""
+    tensors = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+    return internal.clip_grad_norm_(tensors, max_norm, float(norm_type), error_if_nonfinite)

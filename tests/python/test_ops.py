@@ -1,0 +1,109 @@
+"""Runs each row of the op table in every way."""
+
+import pytest
+
+import ops
+import retape
+from support import assert_same, normal
+
+ROWS = ops.collect("ROWS")
+ERRORS = ops.collect("ERRORS")
+DIFFERENTIABLE = [row for row in ROWS if any(spec.differentiable for spec in row.inputs)]
+
+
+def each(rows):
+    return pytest.mark.parametrize("row", rows, ids=str)
+
+
+def as_tuple(result):
+    return tuple(result) if isinstance(result, tuple | list) else (result,)
+
+
+def pull_back(lib, outputs, inputs):
+    """The inputs' gradients, on the tape, from random gradients of the outputs."""
+    pairs = [(seed, output) for seed, output in enumerate(outputs) if output.requires_grad]
+    if not pairs:
+        return [lib.zeros_like(x) for x in inputs]
+    seeds = [normal(*y.shape, seed=seed, lib=lib).to(y.dtype) for seed, y in pairs]
+    taped = [output for _, output in pairs]
+    return lib.autograd.grad(taped, inputs, seeds, create_graph=True, materialize_grads=True)
+
+
+def with_derivatives(lib, function):
+    def run(*tensors):
+        inputs = [tensor for tensor in tensors if tensor.requires_grad]
+        outputs = as_tuple(function(*tensors))
+        first = pull_back(lib, outputs, inputs)
+        second = pull_back(lib, first, inputs)
+        return [[tensor.detach() for tensor in part] for part in (outputs, first, second)]
+
+    return run
+
+
+@each(ROWS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_values_and_dtypes_are_pytorchs(torch, row, dtype):
+    ours, theirs = (row.function(lib)(*row.tensors(lib, dtype)) for lib in (retape, torch))
+    assert_same(ours, theirs)
+
+
+@each(DIFFERENTIABLE)
+def test_first_and_second_derivatives_are_pytorchs(torch, row):
+    ours, theirs = (
+        with_derivatives(lib, row.function(lib))(*row.tensors(lib, requires_grad=True))
+        for lib in (retape, torch)
+    )
+    assert_same(ours, theirs)
+
+
+@each([row for row in DIFFERENTIABLE if row.smooth])
+def test_derivatives_agree_with_finite_differences(row):
+    function, inputs = row.function(retape), row.tensors(retape, requires_grad=True)
+    if any(output.requires_grad for output in as_tuple(function(*inputs))):
+        assert retape.gradcheck(function, inputs)
+        assert retape.gradgradcheck(function, inputs)
+
+
+@each([row for row in ROWS if row.replayable])
+def test_replay_on_new_data_equals_eager(row):
+    function = with_derivatives(retape, row.function(retape))
+    compiled = retape.compile(function)
+    for seed in range(2):
+        replayed = compiled(*row.tensors(retape, requires_grad=True, seed=seed))
+        assert_same(replayed, function(*row.tensors(retape, requires_grad=True, seed=seed)))
+    assert compiled._recordings() == 1
+
+
+def specs_of(tensors):
+    return [retape.Spec(tensor.shape, tensor.dtype) for tensor in tensors]
+
+
+@each([row for row in ROWS if row.replayable])
+def test_infer_gives_the_shapes_and_dtypes_of_eager(row):
+    function, inputs = row.function(retape), row.tensors(retape)
+    inferred = retape.infer(function, *specs_of(inputs))
+    assert inferred.outputs == specs_of(as_tuple(function(*inputs)))
+
+
+@each([row for row in ROWS if not row.replayable])
+def test_an_op_that_needs_values_raises_under_compile_and_infer(row):
+    function, inputs = row.function(retape), row.tensors(retape)
+    with pytest.raises(retape.CompileError):
+        retape.compile(function)(*inputs)
+    with pytest.raises(retape.Error):
+        retape.infer(function, *specs_of(inputs))
+
+
+@each(ERRORS)
+@pytest.mark.parametrize("wrap", [lambda f: f, retape.compile], ids=["eager", "compiled"])
+def test_bad_input_raises_a_typed_error(row, wrap):
+    with pytest.raises(row.kind, match=row.pattern or None):
+        wrap(row.function(retape))(*row.tensors(retape))
+
+
+@each([row for row in ERRORS if row.torch_raises])
+def test_a_handler_of_pytorchs_exception_catches_ours(torch, row):
+    with pytest.raises((RuntimeError, ValueError, IndexError, TypeError)) as theirs:
+        row.function(torch)(*row.tensors(torch))
+    with pytest.raises(theirs.type):
+        row.function(retape)(*row.tensors(retape))
