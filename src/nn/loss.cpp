@@ -15,6 +15,10 @@ Tensor reduce(const Tensor& losses, Reduction reduction) {
 }
 
 void check_pair(std::string_view op, const Tensor& input, const Tensor& target) {
+  if (!input.is_floating_point() && !target.is_floating_point()) {
+    fail<DtypeError>(op, ": the input or the target must be floating, but they are ", input.dtype(),
+                     " and ", target.dtype());
+  }
   const Shape& ours = input.shape();
   const Shape& theirs = target.shape();
   if (ours == theirs || is_open(ours) || is_open(theirs)) return;

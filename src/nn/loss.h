@@ -9,7 +9,7 @@ namespace retape::nn {
 
 Tensor reduce(const Tensor& losses, Reduction reduction);
 
-/// Throws unless `input` and `target` broadcast, and warns if they have to.
+/// Throws unless one of the two is floating and they broadcast, and warns if they have to.
 void check_pair(std::string_view op, const Tensor& input, const Tensor& target);
 
 }  // namespace retape::nn

@@ -49,6 +49,13 @@ Tensor simple_power(const Tensor& base, Scalar exponent) {
   return {};
 }
 
+// `compare(b, a)`, whose errors name the op and the operands as the caller gave them.
+Tensor mirrored(std::string_view op, Tensor (*compare)(const Operand&, const Operand&),
+                const Operand& a, const Operand& b) {
+  if (a.tensor() && b.tensor()) common_shape(op, a.tensor()->shape(), b.tensor()->shape());
+  return compare(b, a);
+}
+
 }  // namespace
 
 Dtype result_type(const Operand& a, const Operand& b) { return common_dtype(std::array{a, b}); }
@@ -128,8 +135,8 @@ Tensor eq(const Operand& a, const Operand& b) { return pointwise<kernel::Eq>({a,
 Tensor ne(const Operand& a, const Operand& b) { return pointwise<kernel::Ne>({a, b}); }
 Tensor lt(const Operand& a, const Operand& b) { return pointwise<kernel::Lt>({a, b}); }
 Tensor le(const Operand& a, const Operand& b) { return pointwise<kernel::Le>({a, b}); }
-Tensor gt(const Operand& a, const Operand& b) { return lt(b, a); }
-Tensor ge(const Operand& a, const Operand& b) { return le(b, a); }
+Tensor gt(const Operand& a, const Operand& b) { return mirrored("gt", lt, a, b); }
+Tensor ge(const Operand& a, const Operand& b) { return mirrored("ge", le, a, b); }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
   if (condition.dtype() != bool_) {

@@ -56,8 +56,8 @@ void record_overwrite(std::string_view name, const Tensor& target, const Tensor&
 // The nodes from `since` on are about to lose what they saved of `target`, so they get copies.
 void copy_saved_values(const Tensor& target, const Tensor& result, std::uint64_t since) {
   const Scoped no_grad(context.grad_enabled, false);
-  std::set<Node*> seen;
-  std::vector<Node*> pending{edge_of(result).node.get()};
+  std::set<Node*, std::less<>, pool::Allocator<Node*>> seen;
+  PoolVector<Node*> pending{edge_of(result).node.get()};
   while (!pending.empty()) {
     Node* node = pending.back();
     pending.pop_back();

@@ -104,8 +104,8 @@ Tensor numpy_product(std::string_view op, const ProductForm& form, const Tensor&
 
   Tensor result = checked_product(op, form, a_is_vector ? a.unsqueeze(0) : a,
                                   b_is_vector ? b.unsqueeze(1) : b, bias, dtype);
-  if (a_is_vector) result = result.squeeze(-2);
-  if (b_is_vector) result = result.squeeze(-1);
+  if (a_is_vector) result = without_vector_axis(form, result, result.dim() - 2);
+  if (b_is_vector) result = without_vector_axis(form, result, result.dim() - 1);
   if (options.units && (result.dim() == 0 || !unify(result.shape().back(), *options.units))) {
     fail<ShapeError>(op, ": units is ", *options.units, ", but the product of ", a.shape(), " and ",
                      b.shape(), " is ", result.shape());

@@ -18,12 +18,7 @@ struct Pointwise : Op {
   TensorType type(TensorRefs inputs) const {
     Shape shape = inputs[0]->shape();
     for (const Tensor* input : inputs.subspan(1)) {
-      const std::optional<Shape> both = broadcast(shape, input->shape());
-      if (!both) {
-        fail<ShapeError>(name, ": cannot broadcast ", shape, " with ", input->shape(),
-                         ": from the last axis on, sizes must be equal or 1");
-      }
-      shape = *both;
+      shape = common_shape(name, shape, input->shape());
     }
     const bool is_predicate = signature(rule->formula).typing == Typing::predicate;
     return {is_predicate ? bool_ : inputs.back()->dtype(), shape};
@@ -57,6 +52,15 @@ Dtype computing_dtype(Typing typing, std::span<const Operand> operands) {
 }
 
 }  // namespace
+
+Shape common_shape(std::string_view op, const Shape& a, const Shape& b) {
+  const std::optional<Shape> both = broadcast(a, b);
+  if (!both) {
+    fail<ShapeError>(op, ": cannot broadcast ", a, " with ", b,
+                     ": from the last axis on, sizes must be equal or 1");
+  }
+  return *both;
+}
 
 Dtype common_dtype(std::span<const Operand> operands) {
   std::optional<Dtype> with_axes;

@@ -68,6 +68,9 @@ Tensor pointwise(std::initializer_list<Operand> operands, Lambdas... /*derivativ
   return apply_pointwise(rule, operands);
 }
 
+/// The shape that both broadcast to. Throws if there is none.
+Shape common_shape(std::string_view op, const Shape& a, const Shape& b);
+
 /// The dtype that the operands promote to.
 Dtype common_dtype(std::span<const Operand> operands);
 

@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/region.h"
 
 namespace retape {
 namespace {
@@ -165,6 +166,14 @@ std::optional<Shape> product_shape(const ProductForm& form, const Shape& a, cons
 
 Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const Tensor& bias) {
   return apply(Product{{}, name_of(form), form}, a, b, bias);
+}
+
+Tensor without_vector_axis(const ProductForm& form, const Tensor& result, int64_t axis) {
+  return view_of_part(name_of(form), result, [&](Layout layout) {
+    layout.shape.erase(axis);
+    layout.strides.erase(axis);
+    return layout;
+  });
 }
 
 }  // namespace retape

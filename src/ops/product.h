@@ -22,6 +22,10 @@ struct ProductForm {
 /// GEMM takes. The bias may be undefined; it has the result's dtype and broadcasts to (..., m, n).
 Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const Tensor& bias = {});
 
+/// `result` without the axis of size 1 that stood in for a vector. The tape still names the
+/// product.
+Tensor without_vector_axis(const ProductForm& form, const Tensor& result, int64_t axis);
+
 /// (..., m, n), or nothing if the batch axes don't broadcast.
 std::optional<Shape> product_shape(const ProductForm& form, const Shape& a, const Shape& b);
 

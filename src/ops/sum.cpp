@@ -29,12 +29,12 @@ struct Sum : Op {
 };
 
 struct CollapseSum : Op {
-  static constexpr std::string_view name = "collapse_sum";
+  std::string_view name;
   Shape shape;
 
   TensorType type(const Tensor& x) const {
     if (!broadcasts_to(shape, x.shape())) {
-      fail<ShapeError>("collapse_sum: cannot collapse ", x.shape(), " to ", shape,
+      fail<ShapeError>(name, ": cannot collapse ", x.shape(), " to ", shape,
                        ", which doesn't broadcast to it");
     }
     return {x.dtype(), shape};
@@ -75,12 +75,12 @@ Tensor mean(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
 }
 
 Tensor collapse_sum_to(const Tensor& x, const Shape& shape) {
-  return apply(CollapseSum{{}, shape}, summable(x));
+  return apply(CollapseSum{{}, "collapse_sum_to", shape}, summable(x));
 }
 
 Tensor collapse_sum_like(const Tensor& x, const Tensor& like) {
   note_use(like);
-  return collapse_sum_to(x, like.shape());
+  return apply(CollapseSum{{}, "collapse_sum_like", like.shape()}, summable(x));
 }
 
 }  // namespace retape

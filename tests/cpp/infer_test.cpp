@@ -59,7 +59,7 @@ TEST_CASE("sizes that can't fit are an error with both shapes") {
   CHECK_REFUSED(ShapeError, infer(matmul_with({}), Spec({2, 2, 2, 2}), Spec({3, 2})),
                 "(2, 2, 2, 2)", "(3, 2)");
   const auto twice = [](const Tensor& x) {
-    return matmul(x, ones({3, 1})) + matmul(x, ones({4, 1}));
+    return std::vector{matmul(x, ones({3, 1})), matmul(x, ones({4, 1}))};
   };
   CHECK_REFUSED(ShapeError, infer(twice, Spec({"m", "k"})), "(m, 3)", "(4, 1)");
 }
