@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 FILES_PER_UNIT = 32
 # One SIMD target stands for all, so that Highway doesn't include each file several times.
 FLAGS = ["-std=c++20", "-w", "-ferror-limit=0", "-DHWY_COMPILE_ONLY_STATIC"]
+# Each program has a `main` and each file of bindings an `area`, so these are numbered apart.
+NAMES_OF_EVERY_FILE = ["main", "area"]
 START_OF_FINDING = re.compile(r"^(?=\S+: (?:warning|error): )", re.MULTILINE)
 
 
@@ -31,7 +33,9 @@ def preprocessor_flags(commands: list[str]) -> list[str]:
 def findings_in(files: list[str], flags: list[str]) -> list[str]:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
         for index, file in enumerate(files):
-            unit.write(f'#define main main_{index}\n#include "{file}"  // NOLINT\n#undef main\n')
+            for name in NAMES_OF_EVERY_FILE:
+                unit.write(f"#undef {name}\n#define {name}(...) {name}_{index}(__VA_ARGS__)\n")
+            unit.write(f'#include "{file}"  // NOLINT\n')
         unit.flush()
         options = [f"--config-file={ROOT}/.clang-tidy", f"--header-filter=^{re.escape(str(ROOT))}/"]
         command = ["clang-tidy", "--quiet", *options, unit.name, "--", *FLAGS, *flags]

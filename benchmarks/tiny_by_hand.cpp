@@ -36,7 +36,7 @@ struct alignas(Vector) Row : std::array<float, width> {
 };
 
 // Eigen's rational approximation, which is good to a few units in the last place.
-Vector fast_tanh(Vector x) {
+[[gnu::always_inline]] inline Vector fast_tanh(Vector x) {
   constexpr float limit = 7.90531111F;
   x = clamp(x, Vector(-limit), Vector(limit));
   const Vector square = x * x;
