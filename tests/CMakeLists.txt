@@ -14,5 +14,3 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS -O1)
 
 add_test(NAME cpp COMMAND retape_tests)
-# Under AddressSanitizer too, a size that can't be allocated has to come back as an error.
-set_tests_properties(cpp PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
