@@ -79,9 +79,9 @@ const Area area([](Table& table) {
                    return randint(low, high, size, options);
                  });
 
-  table.method("uniform_(self, a=0, b=1, *, generator=None)",
-               [](const Tensor& x, double a, double b, Source generator) {
-                 return x.uniform_(a, b, generator.value_or(default_generator()));
+  table.method("uniform_(self, from_=0, to=1, *, generator=None)",
+               [](const Tensor& x, double from, double to, Source generator) {
+                 return x.uniform_(from, to, generator.value_or(default_generator()));
                });
   table.method("normal_(self, mean=0, std=1, *, generator=None)",
                [](const Tensor& x, double mean, double std, Source generator) {

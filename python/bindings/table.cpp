@@ -32,7 +32,7 @@ Binding& binding_of(PyObject* object) { return *reinterpret_cast<BindingObject*>
 
 PyObject* call_in_place(const std::string& name, const Callable& callable, const Matched& matched) {
   PyObject* self = matched.values[0];
-  in_place(name, expect<Tensor>(self, "self"),
+  in_place(name, expect<Tensor>(self, "the target of an in-place op"),
            [&]() -> Tensor { return unwrap(steal(callable(matched.values.data())).ptr()); });
   return Py_NewRef(self);
 }

@@ -3,6 +3,10 @@
 A name that PyTorch has means what it means in PyTorch.
 """
 
+# NumPy goes first. In a conda environment it loads that environment's libstdc++ and BLAS, which the
+# other packages there need; the extension would load the system's older ones in their place.
+import numpy as _numpy  # noqa: F401
+
 from retape import autograd as autograd
 from retape import data as data
 from retape import nn as nn

@@ -70,7 +70,7 @@ def methods_stub() -> str:
 
 def stubs() -> dict[Path, str]:
     modules = {name: part for name, part in vars(_C).items() if isinstance(part, ModuleType)}
-    bodies = {"_methods": methods_stub()} | {name: module_stub(m) for name, m in modules.items()}
+    bodies = {"methods": methods_stub()} | {name: module_stub(m) for name, m in modules.items()}
     return {FOLDER / f"{name}.pyi": HEADER + body for name, body in bodies.items()}
 
 

@@ -13,7 +13,7 @@ TOLERANCES = {"float32": (2e-5, 2e-6), "float64": (1e-10, 1e-12)}
 
 
 def to_array(value):
-    return value.detach().numpy() if hasattr(value, "detach") else np.asarray(value)
+    return value.numpy(force=True) if hasattr(value, "detach") else np.asarray(value)
 
 
 def assert_same(actual, expected):

@@ -126,9 +126,10 @@ def gradients_kept_from_earlier_calls(t):
 @scenario
 def a_setting_that_the_step_reads(t):
     group = t.optimizer.param_groups[0]
-    function = t.wrap(lambda x: x * group["lr"] * group.get("eps"))
-    t.keep(function(normal(3)), group.update(lr=3), function(normal(3)))
-    t.keep(group.update(eps=2), function(normal(3)))
+    function = t.wrap(lambda x: x * group["lr"] + group.get("extra", 0))
+    whole = t.wrap(lambda x: x * dict(group)["eps"])
+    for change in ({}, {"lr": 3}, {"eps": 2}, {"extra": 5}):
+        t.keep(group.update(change), function(normal(3)), whole(normal(3)))
 
 
 @scenario

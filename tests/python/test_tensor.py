@@ -1,5 +1,6 @@
 """A tensor as a Python object."""
 
+import contextlib
 import copy
 import gc
 import itertools
@@ -147,4 +148,6 @@ def test_no_argument_of_a_wrong_type_crashes_any_function():
     for function, wrong in itertools.product(functions, [object(), [None], {1: np.ones(2)}]):
         for count in range(4):
             with pytest.raises(TypeError):
+                function(wrong, *[normal(2, 2)] * count)
+            with contextlib.suppress(TypeError):  # A hint may be anything.
                 function(*[normal(2, 2)] * count, wrong)

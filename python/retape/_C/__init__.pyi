@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from retape._C._methods import TensorMethods
 
 from retape import _types
+from retape._C.methods import TensorMethods
 from retape._tensor import GradFn
 
 __version__: str

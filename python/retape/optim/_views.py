@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections import defaultdict
+from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, ValuesView
 from typing import Any, NoReturn, TypeVar
 
 from retape import _C, errors
@@ -42,16 +43,16 @@ class ParamGroup(dict[str, Any]):
     def __init__(self, entries: Mapping[str, Any], cells: dict[str, Cell]) -> None:
         super().__init__(entries)
         self._cells = cells
+        # The kernels follow the cells by themselves. These are for Python code that reads an entry.
+        self._revisions: dict[str, Cell] = defaultdict(lambda: Cell(0))
 
     def is_setting(self, name: str) -> bool:
         return ("beta1" if name == "betas" else name) in self._cells
 
     def __getitem__(self, name: str) -> Any:
-        value = super().__getitem__(name)
-        if internal.is_recording() and self.is_setting(name):
-            for cell in cell_values(name, value):
-                self._cells[cell].read()  # The plan now depends on the value.
-        return value
+        if internal.is_recording():
+            self._revisions[name].read()
+        return super().__getitem__(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
         internal.refuse_to_record(
@@ -63,14 +64,29 @@ class ParamGroup(dict[str, Any]):
         if self.is_setting(name):
             for cell, number in cell_values(name, value).items():
                 self._cells[cell].write(number)
+        if not self.is_setting(name) or repr(super().get(name)) != repr(value):
+            self._revisions[name].advance()
         super().__setitem__(name, value)
 
     def __delitem__(self, name: str) -> None:
         if name == "params" or self.is_setting(name):
             raise TypeError(f"param_groups: {name!r} can't be removed")
         super().__delitem__(name)
+        self._revisions[name].advance()
 
     # The methods of dict itself would bypass the three above.
+
+    def __iter__(self) -> Iterator[str]:
+        return super().__iter__()  # With this, dict(group) and **group call __getitem__.
+
+    def items(self) -> ItemsView[str, Any]:  # type: ignore[override]
+        return ItemsView(self)
+
+    def values(self) -> ValuesView[Any]:  # type: ignore[override]
+        return ValuesView(self)
+
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        return MutableMapping.setdefault(self, name, default)
 
     def get(self, name: str, default: Any = None) -> Any:
         return Mapping.get(self, name, default)

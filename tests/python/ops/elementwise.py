@@ -37,12 +37,16 @@ def operator_rows(symbol):
     yield Row(f"x {symbol} y", positive(2, 1), positive(3))
     yield Row(f"(x {symbol} 2, 2.5 {symbol} x, np.float64(3) {symbol} x)", positive(3))
     yield Row(f"(x {symbol} 2, x {symbol} 0.5, x {symbol} np.int32(2))", integers(3, low=1))
-    yield Row(f"x = x * 1; x {symbol}= y; x {symbol}= 2; x", positive(2, 3), positive(3))
+    yield Row(f"x = x * 1; x {symbol}= 2; x = x * 1; x {symbol}= y; x", positive(2, 3), positive(3))
 
 
 def promotion_rows():
     for a, b in itertools.combinations(DTYPES, 2):
-        yield Row("(x + y, y * x[0], x * y[0], x < y)", integers(3, dtype=a), integers(3, dtype=b))
+        # PyTorch gives int16 for uint8 with int8. We have no int16, and give int32.
+        widen = "x = x.int(); " * ((a, b) == ("uint8", "int8"))
+        inputs = integers(3, dtype=a), integers(3, dtype=b)
+        yield Row("(x + y, x < y)", *inputs, torch=f"{widen}(x + y, x < y)")
+        yield Row("(y * x[0], x * y[0])", *inputs)
     for dtype in DTYPES:
         yield Row("(x + True, x * 2, x + 2.5, x / 2)", integers(3, dtype=dtype))
 
@@ -59,7 +63,7 @@ ROWS = [
     Row("(-x, +x, abs(x))", real(3)),
     Row("(lib.add(x, other=y, alpha=2), x.sub(y, alpha=0.5))", real(3), real(3)),
     Row("(x * 1).add_(y, alpha=3).mul_(y).sub_(1).div_(2)", real(3), real(3)),
-    Row("x = x * 1; x.mul_(x).pow_(x)", positive(3)),
+    Row("x = x * 1; x.mul_(x).pow_(x)", positive(3), torch="(x * x) ** (x * x)"),
     Row(
         "(lib.where(z, x, y), lib.where(z, x, 2), x.where(z, y))", real(2, 3), real(3), flags(2, 1)
     ),

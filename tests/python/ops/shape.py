@@ -10,7 +10,7 @@ VIEWS = [
     "(x.permute(2, 0, 1), lib.permute(x, (1, -1, 0)), x.transpose(0, -1), x[0].t(), x[0].T)",
     "(x[:, :1].expand(5, -1, 2, 4), x[0].expand_as(x))",
     "(x.narrow(2, 1, 2), x.narrow(-1, -3, 0), x.select(1, -1))",
-    "x.as_strided((3, 2), (2, 5), 1)",
+    "(x[1].as_strided((3, 2), (2, 5)), x.clone().as_strided((3, 2), (2, 5), 1))",
     "(x.mT.contiguous(), x.clone())",
 ]
 
