@@ -7,7 +7,7 @@ PYBIND11_MODULE(_C, module) {
   attach_to_interpreter();
   import_dtypes();
   py::register_local_exception_translator(
-      [](std::exception_ptr exception) { set_pending(std::move(exception)); });
+      [](std::exception_ptr exception) { set_pending(exception); });
 
   create_tensor_type();
   module.attr("Tensor") = class_object(tensor_type);

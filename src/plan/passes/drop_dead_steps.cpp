@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "plan/passes/passes.h"
 
@@ -10,7 +9,8 @@ void drop_dead_steps(Program& program) {
   std::vector<bool> live;
   for (const Value& value : program.values) live.push_back(value.kind != Value::Kind::temporary);
 
-  for (Step& step : std::views::reverse(program.steps)) {
+  for (auto place = program.steps.rbegin(); place != program.steps.rend(); ++place) {
+    Step& step = *place;
     const bool matters = std::ranges::any_of(step.uses, [&](const Use& use) {
       return use.is_written() && live[use.value] && product(use.shape) > 0;
     });
