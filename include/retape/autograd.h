@@ -1,6 +1,8 @@
 // The backward pass, and the switch that keeps ops off the tape.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -30,6 +32,20 @@ struct [[nodiscard]] NoGrad : GradMode {
 
 struct [[nodiscard]] EnableGrad : GradMode {
   EnableGrad() : GradMode(true) {}
+};
+
+/// From `Tensor::register_hook`. The hook stays until `remove`, even if the handle doesn't.
+class HookHandle {
+ public:
+  explicit HookHandle(std::weak_ptr<std::function<Tensor(const Tensor&)>> hook)
+      : hook_(std::move(hook)) {}
+
+  void remove() const {
+    if (const auto hook = hook_.lock()) *hook = nullptr;
+  }
+
+ private:
+  std::weak_ptr<std::function<Tensor(const Tensor&)>> hook_;
 };
 
 /// For `Tensor::backward`.
@@ -63,6 +79,23 @@ struct GradOptions {
 /// The gradient of the outputs' sum for each input. It changes no `grad()`.
 std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
                          const GradOptions& options = {});
+
+/// While it is on for a thread, the first op that gives a NaN, forward or backward, throws an
+/// AutogradError that names it. It is slow, and compiled functions run eagerly under it.
+bool is_anomaly_enabled();
+void set_detect_anomaly(bool enabled);
+
+/// Turns that on for its lifetime.
+class [[nodiscard]] DetectAnomaly {
+ public:
+  DetectAnomaly() { set_detect_anomaly(true); }
+  DetectAnomaly(const DetectAnomaly&) = delete;
+  DetectAnomaly& operator=(const DetectAnomaly&) = delete;
+  ~DetectAnomaly() { set_detect_anomaly(before_); }
+
+ private:
+  bool before_ = is_anomaly_enabled();
+};
 
 }  // namespace autograd
 }  // namespace retape

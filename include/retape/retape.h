@@ -2,10 +2,13 @@
 #pragma once
 
 #include "retape/autograd.h"
+#include "retape/checkpoint.h"
 #include "retape/compile.h"
 #include "retape/config.h"
 #include "retape/creation.h"
 #include "retape/data/idx.h"
+#include "retape/func.h"
+#include "retape/function.h"
 #include "retape/gradcheck.h"
 #include "retape/infer.h"
 #include "retape/memory.h"

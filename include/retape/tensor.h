@@ -1,6 +1,7 @@
 // The tensor: a counted handle on strided data and its place on the tape.
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -8,31 +9,21 @@
 
 #include "retape/detail/layout.h"
 #include "retape/error.h"
-#include "retape/scalar.h"
+#include "retape/options.h"
 
 namespace retape {
 
 class Tensor;
+template <class T>
+requires std::is_arithmetic_v<T>
+class Cell;
 class Generator;
+class HookHandle;
+class Index;
 class Operand;
 struct BackwardOptions;
 struct MatmulOptions;
-
-/// How a new tensor is made. Without a dtype, each function says which it takes.
-struct TensorOptions {
-  std::optional<Dtype> dtype = {};
-  std::optional<Device> device = {};
-  bool requires_grad = false;
-};
-
-struct ReduceOptions {
-  bool keepdim = false;             ///< Keep each reduced axis, with size 1.
-  std::optional<Dtype> dtype = {};  ///< Convert to this dtype first.
-};
-
-struct AddOptions {
-  Scalar alpha = 1;  ///< Multiplies the second operand.
-};
+struct ValuesAndIndices;
 
 /// An n-dimensional array. A copy shares the data and the gradient; `clone` doesn't.
 ///
@@ -99,6 +90,12 @@ class Tensor {
   Tensor detach() const;
   /// Makes every handle on this leaf show `data`, which may have another shape or dtype.
   void set_data(const Tensor& data) const;
+  /// Calls `hook` with this tensor's gradient in each backward pass. If it returns a defined
+  /// tensor, that is the gradient from there on.
+  HookHandle register_hook(std::function<Tensor(const Tensor&)> hook) const;
+  /// Makes `backward` fill `grad()` although this is no leaf.
+  void retain_grad() const;
+  bool retains_grad() const;
 
   // Copies. `to` and `contiguous` return this tensor if there is nothing to do.
   Tensor clone() const;
@@ -127,6 +124,24 @@ class Tensor {
   Tensor operator[](int64_t index) const { return select(0, index); }
   Tensor as_strided(const Shape& shape, const Strides& strides,
                     std::optional<int64_t> storage_offset = {}) const;
+  Tensor unflatten(int64_t dim, const Shape& sizes) const;
+  Tensor movedim(const Dims& source, const Dims& destination) const;
+  Tensor broadcast_to(const Shape& shape) const;
+  Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
+  std::vector<Tensor> split(int64_t split_size, int64_t dim = 0) const;
+  std::vector<Tensor> split_with_sizes(const std::vector<int64_t>& sizes, int64_t dim = 0) const;
+  std::vector<Tensor> chunk(int64_t chunks, int64_t dim = 0) const;
+  std::vector<Tensor> unbind(int64_t dim = 0) const;
+
+  // Rearranged copies.
+  Tensor repeat(const Shape& repeats) const;
+  Tensor repeat_interleave(int64_t repeats, std::optional<int64_t> dim = {}) const;
+  Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> dim = {}) const;
+  Tensor flip(const Dims& dims) const;
+  Tensor roll(const Dims& shifts, const Dims& dims = {}) const;
+  Tensor tril(int64_t diagonal = 0) const;
+  Tensor triu(int64_t diagonal = 0) const;
+  Tensor diag(int64_t diagonal = 0) const;
 
   // Writes in place.
   /// Takes the values of `source`, broadcast and converted.
@@ -138,6 +153,44 @@ class Tensor {
   const Tensor& mul_(const Operand& other) const;
   const Tensor& div_(const Operand& other) const;
   const Tensor& relu_() const;
+  const Tensor& div_(const Operand& other, const DivOptions& options) const;
+  const Tensor& pow_(const Operand& exponent) const;
+  const Tensor& remainder_(const Operand& other) const;
+  const Tensor& clamp_min_(const Operand& min) const;
+  const Tensor& clamp_max_(const Operand& max) const;
+  const Tensor& clamp_(const std::optional<Operand>& min, const std::optional<Operand>& max) const;
+  const Tensor& lerp_(const Tensor& end, const Operand& weight) const;
+  const Tensor& addcmul_(const Tensor& a, const Tensor& b, Scalar value = 1) const;
+  const Tensor& addcdiv_(const Tensor& a, const Tensor& b, Scalar value = 1) const;
+  const Tensor& masked_fill_(const Tensor& mask, const Operand& value) const;
+  const Tensor& nan_to_num_(const NanToNumOptions& options = {}) const;
+  const Tensor& round_(int64_t decimals = 0) const;
+  const Tensor& neg_() const;
+  const Tensor& abs_() const;
+  const Tensor& sign_() const;
+  const Tensor& square_() const;
+  const Tensor& sqrt_() const;
+  const Tensor& rsqrt_() const;
+  const Tensor& reciprocal_() const;
+  const Tensor& exp_() const;
+  const Tensor& log_() const;
+  const Tensor& tanh_() const;
+  const Tensor& sigmoid_() const;
+  const Tensor& floor_() const;
+  const Tensor& ceil_() const;
+  const Tensor& tril_(int64_t diagonal = 0) const;
+  const Tensor& triu_(int64_t diagonal = 0) const;
+  const Tensor& scatter_(int64_t dim, const Tensor& index, const Operand& source) const;
+  const Tensor& scatter_add_(int64_t dim, const Tensor& index, const Tensor& source) const;
+  const Tensor& index_add_(int64_t dim, const Tensor& index, const Tensor& source,
+                           const AddOptions& options = {}) const;
+  /// NumPy's `x[indices] = values`.
+  const Tensor& index_put_(const std::vector<Index>& indices, const Operand& values,
+                           const IndexPutOptions& options = {}) const;
+  const Tensor& bernoulli_(const Operand& p) const;
+  const Tensor& bernoulli_(const Operand& p, const Generator& generator) const;
+  const Tensor& random_(int64_t from, int64_t to) const;
+  const Tensor& random_(int64_t from, int64_t to, const Generator& generator) const;
   const Tensor& uniform_(double from = 0, double to = 1) const;
   const Tensor& uniform_(double from, double to, const Generator& generator) const;
   const Tensor& normal_(double mean = 0, double std = 1) const;
@@ -171,6 +224,47 @@ class Tensor {
   Tensor tanh() const;
   Tensor sigmoid() const;
   Tensor relu() const;
+  Tensor reciprocal() const;
+  Tensor rsqrt() const;
+  Tensor expm1() const;
+  Tensor log1p() const;
+  Tensor log2() const;
+  Tensor log10() const;
+  Tensor sin() const;
+  Tensor cos() const;
+  Tensor tan() const;
+  Tensor asin() const;
+  Tensor acos() const;
+  Tensor atan() const;
+  Tensor sinh() const;
+  Tensor cosh() const;
+  Tensor erf() const;
+  Tensor lgamma() const;
+  Tensor floor() const;
+  Tensor ceil() const;
+  Tensor isnan() const;
+  Tensor isinf() const;
+  Tensor isfinite() const;
+  Tensor logical_not() const;
+  Tensor round(int64_t decimals = 0) const;
+  Tensor div(const Operand& other, const DivOptions& options) const;
+  Tensor remainder(const Operand& other) const;
+  Tensor atan2(const Operand& other) const;
+  Tensor logical_and(const Operand& other) const;
+  Tensor logical_or(const Operand& other) const;
+  Tensor logical_xor(const Operand& other) const;
+  Tensor clamp(const std::optional<Operand>& min, const std::optional<Operand>& max) const;
+  Tensor clamp_min(const Operand& min) const;
+  Tensor clamp_max(const Operand& max) const;
+  Tensor lerp(const Tensor& end, const Operand& weight) const;
+  Tensor addcmul(const Tensor& a, const Tensor& b, Scalar value = 1) const;
+  Tensor addcdiv(const Tensor& a, const Tensor& b, Scalar value = 1) const;
+  /// This tensor where `condition` holds, and `other` elsewhere.
+  Tensor where(const Tensor& condition, const Operand& other) const;
+  Tensor masked_fill(const Tensor& mask, const Operand& value) const;
+  Tensor nan_to_num(const NanToNumOptions& options = {}) const;
+  bool allclose(const Tensor& other, const CloseOptions& options = {}) const;
+  bool equal(const Tensor& other) const;
 
   // Reductions.
   Tensor sum(const Dims& dim = {}, const ReduceOptions& options = {}) const;
@@ -181,12 +275,51 @@ class Tensor {
   Tensor argmin(std::optional<int64_t> dim = {}, const ReduceOptions& options = {}) const;
   Tensor softmax(int64_t dim) const;
   Tensor log_softmax(int64_t dim) const;
+  Tensor prod(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor any(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor all(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor logsumexp(const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor var(const Dims& dim = {}, const VarianceOptions& options = {}) const;
+  Tensor std(const Dims& dim = {}, const VarianceOptions& options = {}) const;
+  Tensor norm(double p = 2, const Dims& dim = {}, const ReduceOptions& options = {}) const;
+  Tensor max() const;
+  Tensor min() const;
+  ValuesAndIndices max(int64_t dim, const ReduceOptions& options = {}) const;
+  ValuesAndIndices min(int64_t dim, const ReduceOptions& options = {}) const;
+  Tensor sum_to_size(const Shape& shape) const;
+  Tensor trace() const;
+  Tensor cumsum(int64_t dim, std::optional<Dtype> dtype = {}) const;
+  Tensor cumprod(int64_t dim, std::optional<Dtype> dtype = {}) const;
+  ValuesAndIndices sort(int64_t dim = -1, const SortOptions& options = {}) const;
+  Tensor argsort(int64_t dim = -1, const SortOptions& options = {}) const;
+  ValuesAndIndices topk(int64_t k, int64_t dim = -1, const TopkOptions& options = {}) const;
 
-  // Indexing and products.
+  // Indexing.
+  /// NumPy's `x[indices]`.
+  Tensor index(const std::vector<Index>& indices) const;
+  Tensor index_put(const std::vector<Index>& indices, const Operand& values,
+                   const IndexPutOptions& options = {}) const;
+  Tensor scatter(int64_t dim, const Tensor& index, const Operand& source) const;
+  Tensor scatter_add(int64_t dim, const Tensor& index, const Tensor& source) const;
+  Tensor index_add(int64_t dim, const Tensor& index, const Tensor& source,
+                   const AddOptions& options = {}) const;
+  Tensor nonzero() const;
   Tensor gather(int64_t dim, const Tensor& index) const;
   Tensor index_select(int64_t dim, const Tensor& index) const;
+
+  // Products.
   Tensor matmul(const Tensor& other) const;
   Tensor matmul(const Tensor& other, const MatmulOptions& options) const;
+  Tensor mm(const Tensor& other) const;
+  Tensor bmm(const Tensor& other) const;
+  Tensor mv(const Tensor& other) const;
+  Tensor dot(const Tensor& other) const;
+  Tensor outer(const Tensor& other) const;
+  Tensor addmm(const Tensor& a, const Tensor& b, const AddmmOptions& options = {}) const;
+
+  // Random.
+  Tensor bernoulli() const;
+  Tensor multinomial(int64_t num_samples, bool replacement = false) const;
 
   // For retape's own sources.
   explicit Tensor(detail::Ref<detail::TensorHead> head) : head_(std::move(head)) {}
@@ -214,6 +347,8 @@ class Operand {
   Operand(const Tensor& tensor) : tensor_(&tensor) {}
   Operand(Scalar number) : number_(number) {}
   template <class T>
+  Operand(const Cell<T>& cell) : number_(static_cast<T>(cell)) {}
+  template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) : number_(number) {}
 
   /// Null for a number.
@@ -223,6 +358,12 @@ class Operand {
  private:
   const Tensor* tensor_ = nullptr;
   Scalar number_ = 0;
+};
+
+/// Elements that an op chose along an axis, and their int64 places on it.
+struct ValuesAndIndices {
+  Tensor values;
+  Tensor indices;
 };
 
 /// The tensor as PyTorch prints it. Past 1,000 elements, only the edges are shown.

@@ -13,7 +13,7 @@ const Area area([](Table& table) {
   table.elementwise("add(input, other, *, alpha=1)", add, &Tensor::add_);
   table.elementwise("sub(input, other, *, alpha=1)", sub, &Tensor::sub_);
   table.elementwise("mul(input, other)", mul, &Tensor::mul_);
-  table.elementwise("div(input, other)", div, &Tensor::div_);
+  table.elementwise("div(input, other)", div, &Tensor::operator/=);
   table.elementwise("pow(input, exponent)", pow);
   table.op("maximum(input, other)", maximum);
   table.op("minimum(input, other)", minimum);

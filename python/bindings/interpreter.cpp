@@ -42,6 +42,19 @@ void warn_through_python(const std::string& text) {
   if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 1) < 0) throw_pending();
 }
 
+/// The innermost line that is not the package's own.
+std::string line_of_user() {
+  py::object frame =
+      py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  for (; frame && !frame.is_none(); frame = frame.attr("f_back")) {
+    const std::string module = py::str(frame.attr("f_globals").attr("get")("__name__"));
+    if (module.starts_with("retape.")) continue;
+    return py::str("{}:{}").format(frame.attr("f_code").attr("co_filename"),
+                                   frame.attr("f_lineno"));
+  }
+  return {};
+}
+
 void* release_gil() { return PyGILState_Check() ? PyEval_SaveThread() : nullptr; }
 
 void retake_gil(void* thread) {
@@ -116,7 +129,10 @@ void attach_to_interpreter() {
       .numpy_integer = import_class("numpy", "integer"),
       .numpy_floating = import_class("numpy", "floating"),
   };
-  host() = {.warn = warn_through_python, .leave = release_gil, .enter = retake_gil};
+  host() = {.warn = warn_through_python,
+            .leave = release_gil,
+            .enter = retake_gil,
+            .caller = line_of_user};
 }
 
 }  // namespace retape::python

@@ -71,7 +71,7 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_inplace_add, in_place<(&Tensor::operator+=)>),
       slot(Py_nb_inplace_subtract, in_place<(&Tensor::operator-=)>),
       slot(Py_nb_inplace_multiply, in_place<&Tensor::mul_>),
-      slot(Py_nb_inplace_true_divide, in_place<&Tensor::div_>),
+      slot(Py_nb_inplace_true_divide, in_place<(&Tensor::operator/=)>),
       slot(Py_nb_inplace_power, power_in_place),
 
       slot(Py_nb_positive, positive),

@@ -9,8 +9,10 @@ import numpy as _numpy  # noqa: F401
 
 from retape import autograd as autograd
 from retape import data as data
+from retape import func as func
 from retape import nn as nn
 from retape import optim as optim
+from retape import utils as utils
 from retape._C import Generator as Generator
 from retape._C import __version__ as __version__
 from retape._C import default_generator as default_generator

@@ -85,21 +85,20 @@ void accumulate(Leaf& leaf, Tensor grad) {
 }
 
 void run_backward(std::span<const Tensor> outputs, std::span<const Tensor> grads,
-                  std::span<const Tensor> inputs, const PassOptions& options) {
+                  std::span<const Tensor> inputs, PassOptions options) {
   PoolVector<Edge> targets;
   std::set<const Node*> listed;
   for (const Tensor& input : inputs) {
     Edge edge = required_edge("backward", "the input", input);
-    if (!edge.node->is_leaf()) {
-      fail<AutogradError>("backward: only leaves collect a gradient, and the input ", input.shape(),
-                          " was made by ", edge.node->name(), ". Use autograd.grad.");
-    }
+    input.retain_grad();
     if (listed.insert(edge.node.get()).second) targets.push_back(std::move(edge));
   }
+  options.feeds_retainers = true;
   PoolVector<Flow> flows = propagate(seeds_for("backward", outputs, grads), targets, options);
   const GradMode mode(options.create_graph);
   for (Flow& flow : flows) {
-    if (flow.grad.defined()) accumulate(static_cast<Leaf&>(*flow.edge.node), std::move(flow.grad));
+    if (!flow.grad.defined() || !flow.edge.node->is_leaf()) continue;
+    accumulate(static_cast<Leaf&>(*flow.edge.node), std::move(flow.grad));
   }
 }
 

@@ -1,8 +1,9 @@
 #include "autograd/engine.h"
 
+#include "autograd/hooks.h"
 #include "core/fail.h"
 #include "core/sizes.h"
-#include "dispatch/recorder.h"
+#include "dispatch/apply.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
 
@@ -32,6 +33,7 @@ class Pass {
     // A node is younger than its inputs, so it has all of its gradients when it is the youngest.
     while (!waiting_.empty()) {
       Arrivals arrivals = std::move(waiting_.extract(waiting_.begin()).mapped());
+      if (arrivals.node->extras) run_extras(*arrivals.node->extras, arrivals);
       if (collect(arrivals)) step_back(*arrivals.node, arrivals.grads);
     }
     return std::move(results_);
@@ -61,10 +63,11 @@ class Pass {
       if (!node || node->sequence < oldest || std::exchange(roles_[node->sequence].node, node)) {
         continue;
       }
+      if (node->sequence < options_.oldest) continue;
       for (const Edge& input : node->inputs) pending.push_back(input.node.get());
     }
     for (auto& [sequence, role] : roles_) {
-      if (!role.node) continue;
+      if (!role.node || sequence < options_.oldest) continue;
       // A plan's results keep no inputs behind a spent node, so it may have led anywhere.
       role.leads_to_target = role.node->spent && role.node->inputs.empty();
       for (const Edge& input : role.node->inputs) role.leads_to_target |= is_wanted(input);
@@ -83,6 +86,17 @@ class Pass {
     Tensor& total = arrivals.grads[edge.output];
     grad = conform(std::move(grad), edge.type());
     total = total.defined() ? total + grad : std::move(grad);
+  }
+
+  void run_extras(const NodeExtras& extras, Arrivals& arrivals) {
+    // At the end of a nested pass the gradient is only a part; the outer pass has all of it.
+    if (arrivals.node->sequence < options_.oldest) return;
+    run_hooks(extras, arrivals.grads);
+    if (extras.retainers.empty() || !options_.feeds_retainers) return;
+    refuse_to_record("retain_grad", "Take that gradient with autograd.grad.");
+    for (const auto& [output, leaf] : extras.retainers) {
+      results_.push_back({{leaf}, arrivals.grads[output]});
+    }
   }
 
   // Keeps the gradients that are results, and says whether the pass goes on behind the node.
@@ -112,11 +126,17 @@ class Pass {
     wanted_.clear();
     for (const Edge& input : node.inputs) wanted_.push_back(is_wanted(input) ? 1 : 0);
     Backward pass(node, grads, wanted_);
-    node.backward(pass);
+    {
+      // A rule may make a NaN and mask it, so only what it gives is checked.
+      const Scoped unchecked(context.detects_anomalies, false);
+      node.backward(pass);
+    }
     if (!options_.retain_graph) node.free_saved();
     for (int input = 0; input < pass.input_count(); ++input) {
       Tensor grad = pass.take(input);
-      if (grad.defined() && pass.wants(input)) deliver(node.inputs[input], std::move(grad));
+      if (!grad.defined() || !pass.wants(input)) continue;
+      if (context.detects_anomalies) check_for_anomaly(node, input, grad);
+      deliver(node.inputs[input], std::move(grad));
     }
   }
 

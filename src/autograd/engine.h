@@ -16,6 +16,10 @@ struct Flow {
 struct PassOptions {
   bool retain_graph;
   bool create_graph;
+  /// The gradients of tensors that retain theirs follow the other results.
+  bool feeds_retainers = false;
+  /// The pass goes no further than the nodes with a lower sequence number.
+  std::uint64_t oldest = 0;
 };
 
 /// Walks the tape back from `seeds`. Returns the gradients that reached `targets`, in their order

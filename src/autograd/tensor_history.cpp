@@ -38,6 +38,7 @@ const Tensor& Tensor::requires_grad_(bool requires_grad) const {
 }
 
 Tensor Tensor::grad() const {
+  if (retains_grad()) return static_cast<Leaf&>(*impl(*this).retained).grad();
   // A plan must notice a first gradient too, so it needs a slot to watch.
   if (context.recorder && is_leaf()) return leaf_of(*this).grad();
   Leaf* leaf = find_leaf(*this);
@@ -45,7 +46,7 @@ Tensor Tensor::grad() const {
 }
 
 void Tensor::set_grad(const Tensor& grad) const {
-  if (!is_leaf()) {
+  if (!is_leaf() && !retains_grad()) {
     if (!grad.defined()) return;
     fail<AutogradError>("grad: only a leaf has one, and this tensor was made by ", grad_fn_name());
   }
@@ -59,7 +60,7 @@ void Tensor::set_grad(const Tensor& grad) const {
     }
     if (is_same(grad)) fail<ValueError>("grad: a tensor cannot be its own gradient");
   }
-  leaf_of(*this).set_grad(grad);
+  (retains_grad() ? static_cast<Leaf&>(*impl(*this).retained) : leaf_of(*this)).set_grad(grad);
 }
 
 std::string Tensor::grad_fn_name() const {
@@ -94,10 +95,11 @@ void Tensor::set_data(const Tensor& data) const {
   self.layout = other.layout;
   self.device = other.device;
   ++self.revision;
-  if (find_leaf(*this) && !same_type) {
+  if (Leaf* old = find_leaf(*this); old && !same_type) {
     // Graphs that reach the old leaf keep it, with its old shape.
+    std::unique_ptr<NodeExtras> hooks = std::move(old->extras);
     self.node = {};
-    leaf_of(*this);
+    leaf_of(*this).extras = std::move(hooks);
   }
 }
 

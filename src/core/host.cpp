@@ -9,6 +9,7 @@ Host& host() {
       .warn = [](const std::string& text) { std::fprintf(stderr, "retape: %s\n", text.c_str()); },
       .leave = []() -> void* { return nullptr; },
       .enter = [](void* /*token*/) {},
+      .caller = [] { return std::string(); },
   };
   return current;
 }

@@ -11,6 +11,8 @@ struct Host {
   /// Called around long work that touches nothing but tensor data.
   void* (*leave)();
   void (*enter)(void* token);
+  /// The line of the user's program that is running, as "file:line", or nothing.
+  std::string (*caller)();
 };
 
 /// By default, warnings go to standard error.

@@ -33,6 +33,8 @@ class Storage final : public detail::Counted {
   std::uint64_t version() const { return root().version_.load(std::memory_order_relaxed); }
   void note_write() { root().version_.store(version() + 1, std::memory_order_relaxed); }
 
+  bool shares_version_with(const Storage& other) const { return &root() == &other.root(); }
+
   /// Whether one tensor alone can reach this memory.
   bool is_private() const {
     return use_count() - recorder_holds == 1 && (owns_data_ || data_ == nullptr);

@@ -21,6 +21,9 @@ struct TensorImpl final : detail::TensorHead {
   Tensor base;                     ///< For a view: the tensor, itself no view, that it looks into.
   Ref<detail::Counted> base_node;  ///< For a view: the base's node when `node` was made.
 
+  /// After `retain_grad`: the Leaf that holds the `grad` of this tensor, which is no leaf.
+  Ref<detail::Counted> retained;
+
   /// Rises when the tensor gets other storage or loses its place in a module. Plans watch it.
   std::uint32_t revision = 0;
   /// How many of the references on this tensor are plans'. If all are, the program has dropped it.

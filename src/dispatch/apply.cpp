@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/host.h"
+
 namespace retape {
 
 bool needs_tape(TensorRefs inputs) {
@@ -39,6 +41,7 @@ void connect(const Ref<Node>& node, Saves saves, TensorRefs inputs,
     const int index = std::countr_zero(bits);
     node->save(outputs[index], true, index);
   }
+  if (context.detects_anomalies) node->add_extras().origin = host().caller();
   node->outputs.reserve(outputs.size());
   for (std::uint32_t index = 0; index < outputs.size(); ++index) {
     node->outputs.push_back(type_of(outputs[index]));

@@ -56,6 +56,11 @@ inline bool needs_tape(const Tensor& input) { return needs_tape(std::array{&inpu
 /// The device of an op's results.
 Device device_of(TensorRefs inputs);
 
+/// Throws if a result holds a NaN.
+void check_for_anomaly(std::string_view op, TensorRefs inputs, std::span<const Tensor> results);
+/// The same for a gradient that `node` has given its input.
+void check_for_anomaly(const Node& node, int input, const Tensor& gradient);
+
 PoolVector<Edge> edges_of(TensorRefs inputs);
 
 /// Makes `node` the origin of the floating `outputs`.
@@ -99,8 +104,10 @@ auto apply_with(const O& op, TensorRefs inputs, const Arguments&... arguments) {
   const bool taped = needs_tape(inputs);
   if (as_span(results)[0].device() != meta) {
     const Scoped no_grad(context.grad_enabled, false);
+    const Scoped as_one_op(context.detects_anomalies, false);
     op.launch(results, arguments...);
   }
+  if (context.detects_anomalies) check_for_anomaly(op.name, inputs, as_span(results));
   if (taped && std::ranges::any_of(as_span(results), &Tensor::is_floating_point)) {
     record(op, inputs, as_span(results));
   }

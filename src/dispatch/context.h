@@ -13,6 +13,8 @@ struct Context {
   bool grad_enabled = true;
   /// Only shape rules run: new tensors are on the meta device, and nothing is written.
   bool inferring = false;
+  /// Each op's results are searched for NaN.
+  bool detects_anomalies = false;
   /// While a step is recorded, kernels go here and don't run.
   Recorder* recorder = nullptr;
   Profiler* profiler = nullptr;

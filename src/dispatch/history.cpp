@@ -8,6 +8,14 @@ namespace {
 
 Node* node_of(const Tensor& tensor) { return static_cast<Node*>(impl(tensor).node.get()); }
 
+// What a tensor retains is the gradient of its latest value.
+void move_retainer(const Tensor& tensor, const Edge& edge) {
+  const auto leaf = Ref<Node>::share(static_cast<Node*>(impl(tensor).retained.get()));
+  std::erase_if(node_of(tensor)->add_extras().retainers,
+                [&](const NodeExtras::Retainer& retainer) { return retainer.leaf == leaf; });
+  edge.node->add_extras().retainers.push_back({edge.output, leaf});
+}
+
 }  // namespace
 
 Edge edge_of(const Tensor& tensor) {
@@ -23,6 +31,7 @@ Edge edge_of(const Tensor& tensor) {
 void attach(const Tensor& tensor, Edge edge) {
   if (!edge) return;
   TensorImpl& self = impl(tensor);
+  if (self.retained) move_retainer(tensor, edge);
   self.node = std::move(edge.node);
   self.output = edge.output;
   self.requires_grad = true;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
@@ -24,7 +26,7 @@ struct Edge {
   const TensorType& type() const;
 };
 
-/// Which inputs and outputs of an op a gradient rule reads.
+/// Which of the first 32 inputs and outputs of an op a gradient rule reads.
 struct Saves {
   std::uint32_t inputs = 0;
   std::uint32_t outputs = 0;
@@ -47,6 +49,24 @@ struct Saved {
   std::uint64_t version;
 };
 
+/// What few nodes have.
+struct NodeExtras {
+  struct Hook {
+    std::uint32_t output;
+    /// Empty once it has been removed.
+    std::shared_ptr<std::function<Tensor(const Tensor&)>> function;
+  };
+  struct Retainer {
+    std::uint32_t output;
+    Ref<Node> leaf;  ///< Also takes that output's gradient.
+  };
+
+  std::vector<Hook> hooks;
+  std::vector<Retainer> retainers;
+  /// The user's line that made the node, while anomalies were being detected.
+  std::string origin;
+};
+
 class Node : public detail::Counted {
  public:
   /// Above that of every node made earlier, so above those of this node's inputs.
@@ -56,6 +76,8 @@ class Node : public detail::Counted {
   PoolVector<Saved> saved;
   /// A backward pass has freed what was saved.
   bool spent = false;
+  /// A copy has none.
+  std::unique_ptr<NodeExtras> extras;
 
   Node() = default;
   Node(const Node& other);
@@ -67,6 +89,7 @@ class Node : public detail::Counted {
   virtual Ref<Node> copy() const = 0;
   virtual bool is_leaf() const { return false; }
 
+  NodeExtras& add_extras() { return extras ? *extras : *(extras = std::make_unique<NodeExtras>()); }
   void save(const Tensor& tensor, bool is_output, int index);
   void free_saved();
 

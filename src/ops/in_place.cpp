@@ -64,7 +64,7 @@ void copy_saved_values(const Tensor& target, const Tensor& result, std::uint64_t
     if (!node || node->sequence < since || !seen.insert(node).second) continue;
     for (const Edge& input : node->inputs) pending.push_back(input.node.get());
     for (Saved& saved : node->saved) {
-      if (saved.storage != impl(target).storage) continue;
+      if (!saved.storage->shares_version_with(*impl(target).storage)) continue;
       const Tensor copy = make_tensor(saved.storage, saved.layout, saved.device).clone();
       saved.storage = impl(copy).storage;
       saved.layout = layout_of(copy);
@@ -79,6 +79,7 @@ bool run_in_place(std::string_view name, const Tensor& target, const Operand& ot
   const Dtype dtype = target.dtype();
   const Tensor* given = other.tensor();
   if (!is_floating_point(dtype) || (given && given->dtype() != dtype)) return false;
+  if (context.detects_anomalies) return false;
   const Tensor operand = given ? *given : constant(other.number(), dtype);
   if (write_needs_tape(target, operand) || !broadcasts_to(operand.shape(), target.shape())) {
     return false;

@@ -18,10 +18,10 @@ namespace retape {
 
 using Grad = const Tensor&;
 
-template <int index>
+template <int place>
 struct SavedOperand : Tensor {
-  static constexpr Saves saves = Saves::input(index);
-  explicit SavedOperand(const Backward& pass) : Tensor(pass.input(index)) {}
+  static constexpr Saves saves = Saves::input(place);
+  explicit SavedOperand(const Backward& pass) : Tensor(pass.input(place)) {}
 };
 using First = SavedOperand<0>;
 using Second = SavedOperand<1>;

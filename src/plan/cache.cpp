@@ -94,7 +94,7 @@ PlanCache::~PlanCache() = default;
 
 void PlanCache::run(Call& call) {
   // Inside another recording the ops join that one, and on shapes alone there is nothing to replay.
-  if (context.recorder || context.inferring || state_->runs_eagerly ||
+  if (context.recorder || context.inferring || context.detects_anomalies || state_->runs_eagerly ||
       std::ranges::any_of(call.arguments, is_meta)) {
     return call.invoke(call.arguments);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "autograd/hooks.h"
 #include "dispatch/context.h"
 #include "kernel/kernel.h"
 
@@ -33,6 +34,7 @@ InputType InputType::of(const Tensor& tensor) {
           impl(tensor).storage->read_only,
           is_on_tape(tensor),
           plan::is_leaf(tensor),
+          autograd::has_hooks(tensor),
           tensor.dtype(),
           tensor.shape(),
           tensor.strides()};
@@ -42,7 +44,8 @@ bool InputType::matches(const Tensor& tensor) const {
   if (!defined || !tensor.defined()) return defined == tensor.defined();
   return tensor.dtype() == dtype && tensor.shape() == shape && tensor.strides() == strides &&
          tensor.device() == cpu && impl(tensor).storage->read_only == read_only &&
-         is_on_tape(tensor) == requires_grad && plan::is_leaf(tensor) == is_leaf;
+         is_on_tape(tensor) == requires_grad && plan::is_leaf(tensor) == is_leaf &&
+         autograd::has_hooks(tensor) == has_hooks;
 }
 
 Captured::Captured(const Tensor& tensor)

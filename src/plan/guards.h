@@ -17,6 +17,7 @@ struct InputType {
   bool read_only = false;
   bool requires_grad = false;
   bool is_leaf = true;
+  bool has_hooks = false;
   Dtype dtype = float32;
   Shape shape = {};
   Strides strides = {};

@@ -73,6 +73,7 @@ class StepRecorder final : public Recorder, Provenance {
   void see(const Tensor& tensor) override {
     if (impl(tensor).recording != id && seen_.insert(&impl(tensor)).second) {
       guards_.captured.emplace_back(tensor);
+      if (follows_base(tensor)) see(*base_of(tensor));
     }
   }
 

@@ -5,17 +5,8 @@ from typing import Any
 
 from retape import errors
 from retape._C import Tensor, internal
-from retape._grad_mode import enable_grad, no_grad, set_grad_enabled
 
-__all__ = [
-    "backward",
-    "enable_grad",
-    "grad",
-    "gradcheck",
-    "gradgradcheck",
-    "no_grad",
-    "set_grad_enabled",
-]
+__all__ = ["backward", "grad", "gradcheck", "gradgradcheck"]
 
 _Tensors = Tensor | Iterable[Tensor]
 _Gradients = Tensor | Iterable[Tensor | None] | None

@@ -1,0 +1,72 @@
+// The keyword arguments of Tensor's methods, and of the functions of the same names.
+#pragma once
+
+#include <optional>
+
+#include "retape/device.h"
+#include "retape/scalar.h"
+
+namespace retape {
+
+/// How a new tensor is made. Without a dtype, each function says which it takes.
+struct TensorOptions {
+  std::optional<Dtype> dtype = {};
+  std::optional<Device> device = {};
+  bool requires_grad = false;
+};
+
+struct AddOptions {
+  Scalar alpha = 1;  ///< Multiplies the second operand.
+};
+
+enum class RoundingMode { none, trunc, floor };
+
+struct DivOptions {
+  RoundingMode rounding_mode = RoundingMode::none;
+};
+
+/// What replaces each value that isn't finite. For an infinity it is by default the dtype's
+/// extreme.
+struct NanToNumOptions {
+  double nan = 0;
+  std::optional<double> posinf = {};
+  std::optional<double> neginf = {};
+};
+
+/// a is close to b within atol + rtol |b|.
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+struct ReduceOptions {
+  bool keepdim = false;             ///< Keep each reduced axis, with size 1.
+  std::optional<Dtype> dtype = {};  ///< Convert to this dtype first.
+};
+
+struct VarianceOptions {
+  double correction = 1;  ///< The divisor is the count less this.
+  bool keepdim = false;
+};
+
+/// Sorting is always stable.
+struct SortOptions {
+  bool descending = false;
+};
+
+struct TopkOptions {
+  bool largest = true;
+};
+
+struct IndexPutOptions {
+  bool accumulate = false;  ///< Add the values, as often as an index repeats.
+};
+
+/// beta input + alpha a b
+struct AddmmOptions {
+  Scalar beta = 1;
+  Scalar alpha = 1;
+};
+
+}  // namespace retape

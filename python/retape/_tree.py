@@ -1,0 +1,50 @@
+"""Tensors inside nested tuples, lists and dicts."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from retape._C import Tensor
+
+
+def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return type(tree)((key, _map_leaves(function, value)) for key, value in tree.items())
+    if isinstance(tree, tuple | list):
+        items = [_map_leaves(function, item) for item in tree]
+        return getattr(tree, "_make", type(tree))(items)
+    return function(tree)
+
+
+class Outline:
+    """A tree with holes where its tensors were."""
+
+    _HOLE = object()
+
+    def __init__(self, tree: Any) -> None:
+        self._tree = _map_leaves(lambda x: self._HOLE if isinstance(x, Tensor) else x, tree)
+
+    def fill(self, values: Iterable[Any]) -> Any:
+        """The tree with the next of `values` in each hole."""
+        rest = iter(values)
+        return _map_leaves(lambda x: next(rest) if x is self._HOLE else x, self._tree)
+
+
+def tensors_in(tree: Any) -> list[Tensor]:
+    leaves: list[Any] = []
+    _map_leaves(leaves.append, tree)
+    return [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+
+
+class OverTensors:
+    """`function(*tree)` as a function from the tree's tensors to those in its result."""
+
+    result: Outline  # Of the latest call.
+
+    def __init__(self, function: Callable[..., Any], tree: tuple[Any, ...]) -> None:
+        self._function = function
+        self.arguments = Outline(tree)
+
+    def __call__(self, tensors: Iterable[Tensor]) -> list[Tensor]:
+        result = self._function(*self.arguments.fill(tensors))
+        self.result = Outline(result)
+        return tensors_in(result)

@@ -1,0 +1,3 @@
+"""Tools around training."""
+
+from retape.utils import checkpoint as checkpoint

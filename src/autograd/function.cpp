@@ -1,0 +1,167 @@
+#include "retape/function.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/apply.h"
+#include "ops/in_place.h"
+#include "retape/autograd.h"
+#include "retape/creation.h"
+
+namespace retape::detail {
+namespace {
+
+using autograd::FunctionContext;
+using Tensors = std::vector<Tensor>;
+
+// The place of `tensor` in `list`, or -1.
+int find(const Tensors& list, const Tensor& tensor) {
+  const auto found = std::ranges::find_if(list, [&](const Tensor& x) { return x.is_same(tensor); });
+  return found == list.end() ? -1 : static_cast<int>(found - list.begin());
+}
+
+std::vector<const Tensor*> refs_to(const Tensors& tensors) {
+  std::vector<const Tensor*> refs;
+  for (const Tensor& tensor : tensors) refs.push_back(&tensor);
+  return refs;
+}
+
+// A handle of its own for an output. One that shares memory with `others` is copied, since a write
+// to either would slip past the history of the other.
+Tensor separate(const Tensor& output, const Tensors& others) {
+  const bool is_shared = std::ranges::any_of(others, [&](const Tensor& other) {
+    return other.defined() && impl(other).storage == impl(output).storage;
+  });
+  return is_shared ? output.detach().clone() : output.detach();
+}
+
+}  // namespace
+
+class FunctionNode final : public Node {
+ public:
+  static Tensors run(const FunctionRules& rules, const Tensors& inputs) {
+    const bool is_taped = needs_tape(refs_to(inputs));
+    FunctionContext context;
+    for (const Tensor& input : inputs) {
+      context.needs_grad_.push_back(is_taped && input.defined() && is_on_tape(input));
+    }
+    Tensors outputs = [&] {
+      const NoGrad no_grad;
+      return rules.forward(context);
+    }();
+    for (const Tensor& dirty : context.dirty_) {
+      if (find(inputs, dirty) < 0 || find(outputs, dirty) < 0) {
+        fail<AutogradError>(rules.name, ": a tensor marked dirty must be an input and an output");
+      }
+    }
+    return is_taped ? record(rules, inputs, outputs, context) : outputs;
+  }
+
+  std::string name() const override { return name_; }
+
+  Ref<Node> copy() const override {
+    auto node = Ref<FunctionNode>::make(*this);
+    if (spent) node->context_ = {};  // It may hold tensors that nothing needs now.
+    return node;
+  }
+
+  void backward(Backward& pass) const override {
+    FunctionContext context = context_;
+    for (const auto& [is_output, index] : saved_places_) {
+      context.saved_.push_back(is_output ? pass.output(index) : pass.input(index));
+    }
+    Tensors grads;
+    for (int output = 0; output < std::ssize(outputs); ++output) {
+      const auto& [dtype, shape] = pass.output_type(output);
+      const bool is_missing = !pass.grad(output).defined() && context.materializes_grads_;
+      grads.push_back(is_missing ? zeros(shape, {.dtype = dtype}) : pass.grad(output));
+    }
+    const Tensors given = backward_(context, grads);
+    if (given.size() != context.needs_grad_.size()) {
+      fail<AutogradError>(name_, ": backward gave ", given.size(), " gradients for ",
+                          context.needs_grad_.size(), " tensor inputs");
+    }
+    for (int input = 0; input < std::ssize(given); ++input) {
+      if (!pass.wants(input) || !given[input].defined()) continue;
+      if (!broadcasts_to(pass.input_shape(input), given[input].shape())) {
+        fail<ShapeError>(name_, ": backward gave a gradient ", given[input].shape(), " for input ",
+                         input, ", which is ", pass.input_shape(input));
+      }
+      pass.give(input, given[input]);
+    }
+  }
+
+ private:
+  struct Place {
+    bool is_output;
+    int index;
+  };
+
+  static Tensors record(const FunctionRules& rules, const Tensors& inputs, const Tensors& given,
+                        FunctionContext& context) {
+    const Tensors saved = std::exchange(context.saved_, {});
+    const Tensors dirty = std::exchange(context.dirty_, {});
+    const Tensors off_tape = std::exchange(context.off_tape_, {});
+
+    // Whatever else was saved rides along as further inputs, which get no gradient.
+    Tensors sources = inputs;
+    std::vector<Place> places;
+    for (const Tensor& tensor : saved) {
+      const bool is_output =
+          find(given, tensor) >= 0 && (find(inputs, tensor) < 0 || find(dirty, tensor) >= 0);
+      if (!is_output && find(sources, tensor) < 0) sources.push_back(tensor);
+      places.push_back({is_output, find(is_output ? given : sources, tensor)});
+    }
+    Tensors known = inputs;
+    Tensors results;
+    for (const Tensor& output : given) {
+      results.push_back(find(dirty, output) >= 0 ? output.detach() : separate(output, known));
+      known.push_back(results.back());
+    }
+
+    const std::vector<const Tensor*> refs = refs_to(sources);
+    PoolVector<Edge> edges = edges_of(refs);
+    const auto node = Ref<FunctionNode>::make();
+    node->inputs = std::move(edges);
+    node->name_ = rules.name;
+    node->backward_ = rules.backward;
+    node->context_ = std::move(context);
+    node->saved_places_ = places;
+    for (const auto& [is_output, index] : places) {
+      const Tensor& tensor = is_output ? results[index] : sources[index];
+      if (tensor.defined()) node->save(tensor, is_output, index);
+    }
+    connect(node, {}, refs, results);
+
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (find(off_tape, given[i]) >= 0) results[i] = results[i].detach();
+      if (find(dirty, given[i]) < 0) continue;
+      take_result(rules.name, given[i], results[i], node->sequence);
+      results[i] = given[i];
+    }
+    return results;
+  }
+
+  std::string name_;
+  decltype(FunctionRules::backward) backward_;
+  FunctionContext context_;  // Without its tensors, which are in `saved`.
+  std::vector<Place> saved_places_;
+};
+
+Tensors apply_function(const FunctionRules& rules, const Tensors& inputs) {
+  return FunctionNode::run(rules, inputs);
+}
+
+std::string readable_name(const std::type_info& type) {
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  const std::string_view whole = name ? name.get() : type.name();
+  const std::size_t scope = whole.rfind("::", whole.find('<'));
+  return std::string(scope == std::string_view::npos ? whole : whole.substr(scope + 2));
+}
+
+}  // namespace retape::detail

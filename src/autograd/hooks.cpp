@@ -1,0 +1,74 @@
+#include "autograd/hooks.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "dispatch/history.h"
+#include "dispatch/recorder.h"
+#include "retape/autograd.h"
+
+namespace retape {
+namespace {
+
+using Hook = NodeExtras::Hook;
+
+bool is_removed(const Hook& hook) { return !*hook.function; }
+
+void refuse_to_record_hook() {
+  refuse_to_record("a hook on a tensor",
+                   "Remove it, and change the gradient after backward or in an autograd.Function.");
+}
+
+Edge edge_to_watch(std::string_view op, const Tensor& tensor) {
+  Edge edge = edge_of(tensor);
+  if (!edge) fail<AutogradError>(op, ": this tensor ", tensor.shape(), " does not require grad");
+  return edge;
+}
+
+}  // namespace
+
+void autograd::run_hooks(const NodeExtras& extras, std::span<Tensor> grads) {
+  // The copies let a hook add and remove hooks, itself included.
+  for (const Hook& hook : std::vector(extras.hooks)) {
+    Tensor& grad = grads[hook.output];
+    if (is_removed(hook) || !grad.defined()) continue;
+    refuse_to_record_hook();
+    Tensor changed = std::function(*hook.function)(grad);
+    if (!changed.defined()) continue;
+    if (changed.dtype() != grad.dtype() || !unify(changed.shape(), grad.shape())) {
+      fail<AutogradError>("backward: a hook turned a ", grad.dtype(), " gradient ", grad.shape(),
+                          " into a ", changed.dtype(), " one ", changed.shape());
+    }
+    grad = std::move(changed);
+  }
+}
+
+bool autograd::has_hooks(const Tensor& tensor) {
+  const Leaf* leaf = find_leaf(tensor);
+  return leaf && leaf->extras && !std::ranges::all_of(leaf->extras->hooks, is_removed);
+}
+
+HookHandle Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) const {
+  refuse_to_record_hook();
+  const Edge edge = edge_to_watch("register_hook", *this);
+  std::vector<Hook>& hooks = edge.node->add_extras().hooks;
+  std::erase_if(hooks, is_removed);
+  hooks.push_back({edge.output, std::make_shared<decltype(hook)>(std::move(hook))});
+  ++impl(*this).revision;  // No plan may go on without it.
+  return HookHandle(hooks.back().function);
+}
+
+void Tensor::retain_grad() const {
+  const Edge edge = edge_to_watch("retain_grad", *this);
+  if (edge.node->is_leaf() || retains_grad()) return;
+  refuse_to_record("retain_grad", "Take that gradient with autograd.grad.");
+  const auto leaf = Ref<Leaf>::make(*this);
+  edge.node->add_extras().retainers.push_back({edge.output, leaf});
+  impl(*this).retained = leaf;
+  ++impl(*this).revision;
+}
+
+bool Tensor::retains_grad() const { return static_cast<bool>(impl(*this).retained); }
+
+}  // namespace retape

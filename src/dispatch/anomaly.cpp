@@ -1,0 +1,55 @@
+// Finding the op that makes the first NaN.
+
+#include <cmath>
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "core/host.h"
+#include "dispatch/apply.h"
+#include "retape/autograd.h"
+
+namespace retape {
+namespace {
+
+bool holds_nan(const Tensor& x) {
+  if (!x.defined() || !x.is_floating_point() || x.device() == meta) return false;
+  return with_real_type(x.dtype(), [&]<class T>(T) {
+    const T* first = x.data<T>();
+    const int64_t count = x.numel();
+    for (int64_t i = 0; i < count; ++i) {
+      if (std::isnan(first[offset_at(x.shape(), x.strides(), i)])) return true;
+    }
+    return false;
+  });
+}
+
+std::string called_at(const std::string& line) {
+  return line.empty() ? line : " It was called at " + line + ".";
+}
+
+}  // namespace
+
+bool autograd::is_anomaly_enabled() { return context.detects_anomalies; }
+
+void autograd::set_detect_anomaly(bool enabled) {
+  refuse_to_record("detect_anomaly", "Turn it on around the call, which then runs eagerly.");
+  context.detects_anomalies = enabled;
+}
+
+void check_for_anomaly(std::string_view op, TensorRefs inputs, std::span<const Tensor> results) {
+  if (std::ranges::none_of(results, holds_nan)) return;
+  const auto tainted = std::ranges::find_if(inputs, [](const Tensor* x) { return holds_nan(*x); });
+  fail<AutogradError>("detect_anomaly: ", op, " gave a NaN",
+                      tainted == inputs.end()
+                          ? "."
+                          : message(", from one in its input ", tainted - inputs.begin(), "."),
+                      called_at(host().caller()));
+}
+
+void check_for_anomaly(const Node& node, int input, const Tensor& gradient) {
+  if (!holds_nan(gradient)) return;
+  fail<AutogradError>("detect_anomaly: the gradient of ", node.name(), " gave a NaN for its input ",
+                      input, ".", called_at(node.extras ? node.extras->origin : ""));
+}
+
+}  // namespace retape

@@ -1,0 +1,92 @@
+// Random programs must replay as they run eagerly, whichever passes are on.
+
+#include <cstdlib>
+
+#include "plan/cache.h"
+#include "plan/random_program.h"
+#include "retape/compile.h"
+#include "retape/random.h"
+#include "support/check.h"
+
+namespace retape::test {
+namespace {
+
+using plan::PassSet;
+
+constexpr int calls = 4;
+
+// Copies of everything that can be seen after each of several calls.
+Tensors observe(World& world, const std::function<Tensors(const Tensors&)>& function) {
+  Tensors seen;
+  const auto note = [&](const Tensors& tensors) {
+    for (const Tensor& tensor : tensors) {
+      seen.push_back(tensor.defined() ? tensor.detach().clone() : tensor);
+      seen.push_back(full({}, tensor.defined() && tensor.requires_grad()));
+    }
+  };
+  manual_seed(1);
+  for (int call = 0; call < calls; ++call) {
+    const Tensors arguments = world.next_arguments();
+    const Tensors results = function(arguments);
+    note(results);
+    note(arguments);
+    try {
+      square(results[0]).sum().backward();
+    } catch (const AutogradError&) {
+      seen.emplace_back();
+    }
+    note(world.state());
+  }
+  return seen;
+}
+
+Verdict same_observations(const Tensors& replayed, const Tensors& eager) {
+  if (replayed.size() != eager.size()) return {"only one of them could run backward"};
+  for (std::size_t i = 0; i < eager.size(); ++i) {
+    if (replayed[i].defined() != eager[i].defined()) return {"only one of them has a gradient"};
+    if (!eager[i].defined()) continue;
+    // Sums may cancel, so rounding is measured against 1 where an element is smaller.
+    if (const Verdict verdict = close(replayed[i] + 8, eager[i] + 8); !verdict) {
+      return {"observation " + std::to_string(i) + ": " + verdict.fault};
+    }
+  }
+  return {};
+}
+
+// Returns the latest plan, as text.
+std::string check_replay(std::uint32_t seed, PassSet passes, const Tensors& eager) {
+  World world(seed);
+  const auto compiled = compile([&](const Tensors& arguments) { return world.run(arguments); });
+  compiled.plans().state().passes = passes;
+  const Tensors replayed = observe(world, compiled);
+  INFO("seed ", seed, ", passes ", passes.to_string(), "\n", compiled.explain());
+  CHECK(same_observations(replayed, eager));
+  REQUIRE(!compiled.plans().state().plans.empty());
+  const plan::ArenaPlan& arena = compiled.plans().state().plans.front()->executable().arena();
+  if (passes.all()) CHECK(arena.bytes <= arena.peak_live_bytes * 115 / 100);
+  return compiled.explain();
+}
+
+}  // namespace
+
+TEST_CASE("random programs replay as they run eagerly, with each pass on and off") {
+  const char* wanted = std::getenv("RETAPE_RANDOM_PROGRAMS");
+  const std::uint32_t programs = wanted ? std::stoul(wanted) : 150;
+  std::array<int, plan::passes.size()> changed_by{};
+  for (std::uint32_t seed = 0; seed < programs; ++seed) {
+    World world(seed);
+    const Tensors eager = observe(world, [&](const Tensors& given) { return world.run(given); });
+    const std::string with_all = check_replay(seed, PassSet().set(), eager);
+    check_replay(seed, PassSet(), eager);
+    for (std::size_t pass = 0; pass < plan::passes.size(); ++pass) {
+      check_replay(seed, PassSet().set(pass), eager);
+      if (check_replay(seed, PassSet().set().reset(pass), eager) != with_all) ++changed_by[pass];
+    }
+  }
+  for (std::size_t pass = 0; pass < plan::passes.size(); ++pass) {
+    INFO("the programs must give work to: ", plan::passes[pass].name);
+    CHECK(changed_by[pass] > 0);
+  }
+}
+
+}  // namespace retape::test
