@@ -62,10 +62,7 @@ PoolVector<Flow> seeds_for(std::string_view op, std::span<const Tensor> outputs,
 Tensor make_own(Tensor grad) {
   if (context.grad_enabled) return grad.clone();
   if (grad.head().use_count() > 1 || base_of(grad) || is_on_tape(grad)) grad = grad.detach();
-  const Storage& storage = *impl(grad).storage;
-  const bool is_own = grad.is_contiguous() && storage.is_private() &&
-                      storage.bytes() == product(grad.shape()) * itemsize(grad.dtype());
-  return is_own ? std::move(grad) : grad.clone();
+  return stands_alone(grad) ? std::move(grad) : grad.clone();
 }
 
 void accumulate(Leaf& leaf, Tensor grad) {

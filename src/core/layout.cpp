@@ -7,7 +7,7 @@
 namespace retape {
 
 Layout dense_layout(Dtype dtype, const Shape& shape) {
-  Layout layout{dtype, shape, shape};
+  Layout layout{dtype, shape, shape, 0};
   int64_t stride = 1;
   for (int64_t axis = shape.size() - 1; axis >= 0; --axis) {
     layout.strides[axis] = stride;

@@ -2,10 +2,13 @@
 // and takes no lock.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <new>
+#include <utility>
 #include <vector>
 
 namespace retape {
@@ -16,16 +19,77 @@ inline constexpr std::size_t alignment = 64;
 /// A thread that holds more free bytes than this gives them all back to the system.
 inline constexpr std::size_t cache_limit = std::size_t{256} << 20;
 
-/// Throws an OutOfMemoryError if the system refuses.
-void* allocate(std::size_t bytes);
-/// Any thread may free a block. `bytes` is what was asked for.
-void free(void* block, std::size_t bytes) noexcept;
+// Under AddressSanitizer every block comes from the system, at its exact size, so that it is
+// checked.
+#ifdef RETAPE_SANITIZE
+inline constexpr std::size_t largest_cached = 0;
+#else
+inline constexpr std::size_t largest_cached = cache_limit / 2;
+#endif
+
+struct SizeClass {
+  std::size_t index;
+  std::size_t bytes;
+};
+
+/// Steps of 64 bytes up to 1 KiB, then four steps for each doubling.
+constexpr SizeClass size_class(std::size_t bytes) {
+  const std::size_t last = bytes == 0 ? 0 : bytes - 1;
+  if (last < 1024) return {last / 64, (last / 64 + 1) * 64};
+  const auto shift = static_cast<std::size_t>(std::bit_width(last)) - 3;
+  return {16 + 4 * (shift - 8) + (last >> shift) - 4, ((last >> shift) + 1) << shift};
+}
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+struct Cache {
+  std::size_t room = 0;  ///< The bytes that it can still take.
+  FreeBlock* blocks[size_class(cache_limit).index + 1] = {};
+
+  void put(void* block, SizeClass size) {
+    room -= size.bytes;
+    blocks[size.index] = new (block) FreeBlock{blocks[size.index]};
+  }
+};
 
 struct Counts {
   std::int64_t requests;     ///< Blocks that this thread has asked for.
   std::int64_t from_system;  ///< Those that its cache could not serve.
 };
-Counts counts();
+
+struct ThreadState {
+  /// Before the thread's first free and after its end, an empty one without room.
+  Cache* cache;
+  Counts counts;
+};
+extern constinit thread_local ThreadState this_thread;
+
+inline Counts counts() { return this_thread.counts; }
+
+void* from_system(std::size_t bytes);
+void free_without_room(void* block, std::size_t bytes) noexcept;
+
+/// Throws an OutOfMemoryError if the system refuses.
+inline void* allocate(std::size_t bytes) {
+  ++this_thread.counts.requests;
+  if (bytes >= largest_cached) return from_system(bytes);
+  const SizeClass size = size_class(bytes);
+  Cache& cache = *this_thread.cache;
+  FreeBlock*& first = cache.blocks[size.index];
+  if (!first) return from_system(size.bytes);
+  cache.room += size.bytes;
+  return std::exchange(first, first->next);
+}
+
+/// Any thread may free a block. `bytes` is what was asked for.
+inline void free(void* block, std::size_t bytes) noexcept {
+  const SizeClass size = size_class(bytes);
+  Cache& cache = *this_thread.cache;
+  if (bytes >= largest_cached || size.bytes > cache.room) return free_without_room(block, bytes);
+  cache.put(block, size);
+}
 
 template <class T>
 struct Allocator {

@@ -25,6 +25,14 @@ inline bool is_on_tape(const Tensor& tensor) {
   return impl(tensor).requires_grad || follows_base(tensor);
 }
 
+/// Whether this is the only handle on all of a storage, in row-major order, and off the tape.
+inline bool stands_alone(const Tensor& tensor) {
+  const TensorImpl& self = impl(tensor);
+  return self.use_count() == 1 && !self.node && self.storage->is_private() &&
+         is_contiguous(self.layout) &&
+         self.storage->bytes() == product(self.layout.shape) * itemsize(self.layout.dtype);
+}
+
 /// Where the tensor's gradient goes. It is empty if the tensor requires none.
 Edge edge_of(const Tensor& tensor);
 

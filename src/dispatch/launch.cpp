@@ -43,8 +43,8 @@ Launch& Launch::add(const Tensor& tensor, const Layout& layout, Access access) {
   note_use(tensor);
   reads_meta_ |= tensor.device() == meta;
   writes_data_ |= tensor.device() != meta && access != Access::read;
-  operands_.push_back({layout, access});
   storages_.push_back(storage);
+  operands_.emplace_back(layout, access);
   return *this;
 }
 

@@ -13,6 +13,9 @@ namespace retape::kernel {
 enum class Access : std::uint8_t { read, write, update };
 
 struct Operand : Layout {
+  Operand() = default;
+  Operand(const Layout& layout, Access access = Access::read) : Layout(layout), access(access) {}
+
   Access access = Access::read;
 
   bool is_read() const { return access != Access::write; }

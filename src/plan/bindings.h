@@ -15,6 +15,8 @@ using Inputs = std::pmr::vector<Tensor>;
 struct Binding {
   Ref<Storage> storage;
   int64_t first_byte = 0;
+  /// The last call's gradient, if the storage is taken over from it. It serves again as it is.
+  Tensor reused = {};
 };
 
 /// Those of the inputs come first, in their order.

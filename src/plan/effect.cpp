@@ -7,9 +7,10 @@ bool Effect::needs_outputs() const {
   return set && set->output >= 0;
 }
 
-void Effect::apply(const Inputs& inputs, std::span<const Tensor> outputs) const {
+void Effect::apply(const Inputs& inputs, std::span<Tensor> outputs) const {
   if (const auto* grad = std::get_if<SetGrad>(&change)) {
-    grad->owner.leaf(inputs).stored_grad = grad->output < 0 ? Tensor() : outputs[grad->output];
+    grad->owner.leaf(inputs).stored_grad =
+        grad->output < 0 ? Tensor() : std::move(outputs[grad->output]);
   } else if (const auto* cell = std::get_if<SetCell>(&change)) {
     cell->cell->value = cell->value;
   } else {

@@ -29,6 +29,8 @@ struct SetGrad {
   /// Its place among the outputs. -1 clears the gradient, and stands for one that is replaced
   /// later.
   int output = -1;
+  /// If this drops the gradient that the call found: the binding of the one that takes its place.
+  int heir = -1;
 };
 
 struct Effect {
@@ -37,7 +39,8 @@ struct Effect {
   std::variant<SetCell, SetRequiresGrad, SetGrad> change;
 
   bool needs_outputs() const;
-  void apply(const Inputs& inputs, std::span<const Tensor> outputs) const;
+  /// It moves its gradient out of `outputs`.
+  void apply(const Inputs& inputs, std::span<Tensor> outputs) const;
   /// A function that restores what `apply` would change, as it is now.
   std::function<void()> undo(const Inputs& inputs) const;
 };

@@ -50,7 +50,11 @@ bool InputType::matches(const Tensor& tensor) const {
 
 Captured::Captured(const Tensor& tensor)
     : tensor_(tensor), revision_(impl(tensor).revision), required_grad_(is_on_tape(tensor)) {
-  if (!is_leaf(tensor)) origin_ = edge_of(tensor).node;
+  if (is_leaf(tensor)) {
+    leaf_ = impl(tensor).node;
+  } else {
+    origin_ = edge_of(tensor).node;
+  }
   ++impl(tensor_).plan_holds;
 }
 
@@ -59,6 +63,7 @@ Captured& Captured::operator=(Captured&& other) noexcept {
   revision_ = other.revision_;
   required_grad_ = other.required_grad_;
   origin_ = std::move(other.origin_);
+  leaf_ = std::move(other.leaf_);
   return *this;
 }
 
@@ -73,6 +78,11 @@ bool Captured::is_gone() const {
 }
 
 bool Captured::is_as_recorded() const {
+  // Nearly all are weights and an optimizer's state, for which a glance is enough.
+  const TensorImpl& self = impl(tensor_);
+  if (!origin_ && !self.base.defined() && self.node == leaf_) {
+    return !is_gone() && self.requires_grad == required_grad_;
+  }
   if (is_gone() || is_on_tape(tensor_) != required_grad_) return false;
   return origin_ ? edge_of(tensor_).node == origin_ : is_leaf(tensor_);
 }

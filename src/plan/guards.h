@@ -57,7 +57,8 @@ class Captured {
   Tensor tensor_;
   std::uint32_t revision_;
   bool required_grad_;
-  Ref<Node> origin_;  // Unless it is a leaf.
+  Ref<Node> origin_;           // Unless it is a leaf.
+  Ref<detail::Counted> leaf_;  // If it is one, and has a node.
 };
 
 /// A range of addresses.

@@ -69,7 +69,7 @@ class Outputs::Describer {
 
 class Outputs::Builder {
  public:
-  Builder(const Outputs& outputs, const Inputs& inputs, const Bindings& bindings)
+  Builder(const Outputs& outputs, const Inputs& inputs, Bindings& bindings)
       : inputs_(inputs),
         bindings_(bindings),
         nodes_(outputs.nodes_.size(), inputs.get_allocator()),
@@ -86,6 +86,8 @@ class Outputs::Builder {
   const Tensor& find(const TensorRef& ref) const {
     return ref.input >= 0 ? inputs_[ref.input] : ref.tensor >= 0 ? tensors_[ref.tensor] : ref.fixed;
   }
+
+  Tensor take(int tensor) { return std::move(tensors_[tensor]); }
 
  private:
   Edge find(const EdgeRecipe& recipe) const {
@@ -112,6 +114,10 @@ class Outputs::Builder {
   }
 
   Tensor build(const TensorRecipe& recipe) const {
+    if (const int binding = recipe.memory.binding;
+        binding >= 0 && bindings_[binding].reused.defined()) {
+      return std::move(bindings_[binding].reused);
+    }
     Tensor tensor = recipe.memory.tensor(bindings_);
     TensorImpl& self = impl(tensor);
     self.device = recipe.device;
@@ -127,22 +133,28 @@ class Outputs::Builder {
   }
 
   const Inputs& inputs_;
-  const Bindings& bindings_;
+  Bindings& bindings_;
   std::pmr::vector<Ref<Node>> nodes_;
   std::pmr::vector<Tensor> tensors_;
 };
 
 Outputs::Outputs(std::span<const Tensor> tensors, Provenance& provenance) {
   Describer describer(*this, provenance);
-  for (const Tensor& tensor : tensors) wanted_.push_back(describer.describe(tensor));
+  for (int place = 0; place < std::ssize(tensors); ++place) {
+    const TensorRef& ref = wanted_.emplace_back(describer.describe(tensors[place]));
+    if (ref.tensor >= 0) tensors_[ref.tensor].last_wanted = place;
+  }
   describer.finish();
 }
 
-void Outputs::build(const Inputs& inputs, const Bindings& bindings,
+void Outputs::build(const Inputs& inputs, Bindings& bindings,
                     std::pmr::vector<Tensor>& built) const {
-  const Builder builder(*this, inputs, bindings);
+  Builder builder(*this, inputs, bindings);
   built.reserve(wanted_.size());
-  for (const TensorRef& ref : wanted_) built.push_back(builder.find(ref));
+  for (const TensorRef& ref : wanted_) {
+    const bool is_last = ref.tensor >= 0 && tensors_[ref.tensor].last_wanted == std::ssize(built);
+    built.push_back(is_last ? builder.take(ref.tensor) : Tensor(builder.find(ref)));
+  }
 }
 
 }  // namespace retape::plan

@@ -31,7 +31,7 @@ class Outputs {
   Outputs(std::span<const Tensor> tensors, Provenance& provenance);
 
   /// One call's counterparts of the tensors, in their order.
-  void build(const Inputs& inputs, const Bindings& bindings, std::pmr::vector<Tensor>& built) const;
+  void build(const Inputs& inputs, Bindings& bindings, std::pmr::vector<Tensor>& built) const;
 
  private:
   // Each of these is an input's, or made by the call, or else the fixed one, which may be empty.
@@ -53,6 +53,7 @@ class Outputs {
     bool requires_grad;
     bool untracked_view;
     TensorRef base;
+    int last_wanted = -1;  // Its last place in `wanted_`.
   };
 
   struct SavedRecipe {

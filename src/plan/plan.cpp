@@ -51,13 +51,37 @@ Bindings Plan::bind_inputs(const Inputs& inputs) const {
   return bindings;
 }
 
+// A gradient that is dropped, and that no one else can see, hands itself on to the new one.
+void Plan::apply_early_effects(const Inputs& inputs, Bindings& bindings) const {
+  for (const Effect& effect : std::span(boundary_.effects).first(early_effects_)) {
+    const auto* set = std::get_if<SetGrad>(&effect.change);
+    if (!set || set->heir < 0 || boundary_.has_escapes) {
+      effect.apply(inputs, {});
+      continue;
+    }
+    Leaf& leaf = set->owner.leaf(inputs);
+    Tensor old = std::move(leaf.stored_grad);
+    // The user may have given it other data.
+    if (!old.defined() || !stands_alone(old) || old.dtype() != leaf.outputs[0].dtype ||
+        old.shape() != leaf.outputs[0].shape || old.device() != cpu) {
+      continue;
+    }
+    Binding& binding = bindings[set->heir];
+    binding.storage = impl(old).storage;
+    binding.reused = std::move(old);
+  }
+}
+
 void Plan::replay(const Inputs& inputs, detail::Call& call) const {
-  const std::span effects(boundary_.effects);
   Bindings bindings = bind_inputs(inputs);
-  for (const Effect& effect : effects.first(early_effects_)) effect.apply(inputs, {});
-  for (const ResultMemory& result : boundary_.results) {
-    bindings.push_back({result.escaped ? result.escaped : Ref<Storage>::make(result.bytes)});
-    bindings.back().storage->allocate();
+  bindings.resize(inputs.size() + boundary_.results.size());
+  apply_early_effects(inputs, bindings);
+  for (std::size_t i = 0; i < boundary_.results.size(); ++i) {
+    const ResultMemory& result = boundary_.results[i];
+    Ref<Storage>& storage = bindings[inputs.size() + i].storage;
+    if (storage) continue;
+    storage = result.escaped ? result.escaped : Ref<Storage>::make(result.bytes);
+    storage->allocate();
   }
   for (const MemoryRef& memory : boundary_.written) memory.storage(bindings)->note_write();
 
@@ -71,7 +95,7 @@ void Plan::replay(const Inputs& inputs, detail::Call& call) const {
     failure = std::current_exception();
   }
   boundary_.outputs.build(inputs, bindings, call.results);
-  for (const Effect& effect : effects.subspan(early_effects_)) {
+  for (const Effect& effect : std::span(boundary_.effects).subspan(early_effects_)) {
     if (effect.position <= reached) effect.apply(inputs, call.results);
   }
   if (failure) std::rethrow_exception(failure);

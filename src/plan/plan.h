@@ -22,6 +22,8 @@ class Plan {
   std::size_t recorded_steps() const { return recorded_steps_; }
 
  private:
+  void apply_early_effects(const Inputs& inputs, Bindings& bindings) const;
+
   Boundary boundary_;
   std::size_t recorded_steps_;
   Executable executable_;

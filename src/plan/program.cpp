@@ -1,6 +1,7 @@
 #include "plan/program.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace retape::plan {
 
@@ -52,22 +53,35 @@ void Program::erase_dropped_steps() {
   std::erase_if(steps, [](const Step& step) { return step.uses.empty(); });
 }
 
-Accesses::Accesses(const Program& program)
-    : all_(program.values.size()), writes_(program.values.size()) {
-  const auto note = [](std::vector<int>& steps, int step) {
-    if (steps.empty() || steps.back() != step) steps.push_back(step);
-  };
+Accesses::Lists::Lists(std::size_t values, std::span<const std::pair<ValueId, int>> entries)
+    : starts(values + 2), steps(entries.size()) {
+  for (const auto& [value, step] : entries) ++starts[value + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  // Filling a list moves its start up to that of the next, which puts each start in its place.
+  for (const auto& [value, step] : entries) steps[starts[value + 1]++] = step;
+}
+
+Accesses::Accesses(const Program& program) {
+  std::vector<std::pair<ValueId, int>> all;
+  std::vector<std::pair<ValueId, int>> writes;
+  std::vector<int> last_access(program.values.size(), -1);
+  std::vector<int> last_write = last_access;
   for (int step = 0; step < std::ssize(program.steps); ++step) {
     for (const Use& use : program.steps[step].uses) {
-      note(all_[use.value], step);
-      if (use.is_written()) note(writes_[use.value], step);
+      if (std::exchange(last_access[use.value], step) != step) all.emplace_back(use.value, step);
+      if (use.is_written() && std::exchange(last_write[use.value], step) != step) {
+        writes.emplace_back(use.value, step);
+      }
     }
   }
+  all_ = {program.values.size(), all};
+  writes_ = {program.values.size(), writes};
 }
 
 int Accesses::last_write_before(ValueId value, int step) const {
-  const auto later = std::ranges::lower_bound(writes_[value], step);
-  return later == writes_[value].begin() ? -1 : later[-1];
+  const std::span steps = writes_[value];
+  const auto later = std::ranges::lower_bound(steps, step);
+  return later == steps.begin() ? -1 : later[-1];
 }
 
 }  // namespace retape::plan

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,15 +75,28 @@ class Accesses {
   explicit Accesses(const Program& program);
 
   /// The numbers of those steps, ascending.
-  const std::vector<int>& all(ValueId value) const { return all_[value]; }
-  const std::vector<int>& writes(ValueId value) const { return writes_[value]; }
+  std::span<const int> all(ValueId value) const { return all_[value]; }
+  std::span<const int> writes(ValueId value) const { return writes_[value]; }
 
   /// The last step before `step` that writes `value`, or -1.
   int last_write_before(ValueId value, int step) const;
 
  private:
-  std::vector<std::vector<int>> all_;
-  std::vector<std::vector<int>> writes_;
+  // A list for each value, one after the other.
+  struct Lists {
+    Lists() = default;
+    Lists(std::size_t values, std::span<const std::pair<ValueId, int>> entries);
+
+    std::span<const int> operator[](ValueId value) const {
+      return {steps.begin() + starts[value], steps.begin() + starts[value + 1]};
+    }
+
+    std::vector<int> starts;
+    std::vector<int> steps;
+  };
+
+  Lists all_;
+  Lists writes_;
 };
 
 }  // namespace retape::plan

@@ -98,7 +98,9 @@ class StepRecorder final : public Recorder, Provenance {
   }
 
   void write_grad(Leaf& leaf, const Tensor& grad) override {
-    grads_[&leaf] = {grad, boundary_.effects.size()};
+    GradSlot& slot = grads_[&leaf];
+    slot.tensor = grad;
+    slot.effects.push_back(boundary_.effects.size());
     boundary_.effects.push_back({position(), SetGrad{ref_to(leaf)}});
   }
 
@@ -123,7 +125,7 @@ class StepRecorder final : public Recorder, Provenance {
  private:
   struct GradSlot {
     Tensor tensor;
-    std::optional<std::size_t> last_effect;
+    std::vector<std::size_t> effects;
   };
 
   int position() const { return static_cast<int>(program_.steps.size()); }
@@ -192,7 +194,11 @@ class StepRecorder final : public Recorder, Provenance {
       auto* set = std::get_if<SetGrad>(&boundary_.effects[place].change);
       if (!set) continue;
       const GradSlot& slot = grads_.at(&set->owner.leaf(inputs_));
-      if (slot.last_effect != place || !slot.tensor.defined()) continue;
+      if (slot.effects.back() != place || !slot.tensor.defined()) continue;
+      if (slot.effects.size() > 1 && made(slot.tensor) && stands_alone(slot.tensor)) {
+        std::get<SetGrad>(boundary_.effects[slot.effects.front()].change).heir =
+            keep(impl(slot.tensor).storage, layout_of(slot.tensor)).binding;
+      }
       set->output = static_cast<int>(outputs.size());
       outputs.push_back(slot.tensor);
     }

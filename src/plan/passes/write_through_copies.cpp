@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "plan/passes/passes.h"
 
 namespace retape::plan {
@@ -11,8 +13,9 @@ void write_through_copies(Program& program) {
     if (!copy.is_plain_copy() || producer.is_pinned()) continue;
     const Use target = copy.uses[0];
     const Use source = copy.uses[1];
-    const bool only_carries = program.is_temporary(source.value) && program.covers(source) &&
-                              accesses.all(source.value) == std::vector{index - 1, index};
+    const bool only_carries =
+        program.is_temporary(source.value) && program.covers(source) &&
+        std::ranges::equal(accesses.all(source.value), std::array{index - 1, index});
     if (!only_carries || product(target.shape) != product(source.shape) || !is_contiguous(target) ||
         producer.touches(target.value)) {
       continue;
