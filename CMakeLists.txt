@@ -24,6 +24,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/StandardHeaders.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-psabi $<$<BOOL:${RETAPE_WERROR}>:-Werror>)
 if(RETAPE_SANITIZE)
@@ -46,16 +47,28 @@ target_compile_options(retape PRIVATE -fwrapv -fno-math-errno -fno-semantic-inte
 target_link_libraries(retape
   PUBLIC $<BUILD_INTERFACE:xtensor>
   PRIVATE $<BUILD_INTERFACE:xtensor-blas> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-          hwy::hwy BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+          hwy::hwy LAPACK::LAPACK BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(retape PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   INSTALL_RPATH_USE_LINK_PATH ON)
+retape_precompile_headers(retape)
+# Only kernels have loops that repay -O3.
+set(above_kernels ${sources})
+list(FILTER above_kernels EXCLUDE REGEX "/src/cpu/")
+set_source_files_properties(${above_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 if(RETAPE_SANITIZE)
   # Guarding the scope of every inlined vector makes the kernels four times as slow to compile.
   list(FILTER sources INCLUDE REGEX "/src/cpu/(gemm|simd)/")
   set_source_files_properties(${sources} PROPERTIES
     COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
+endif()
+# A call for each thread-local variable would be an eighth of a small op. glibc has room for about
+# 1,600 bytes of them in all the libraries that a process loads later, so ours must stay few.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GLIBC__ cstdlib RETAPE_HAS_GLIBC)
+if(RETAPE_HAS_GLIBC)
+  target_compile_options(retape PRIVATE -ftls-model=initial-exec)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(retape PRIVATE LINKER:-Bsymbolic-functions)

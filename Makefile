@@ -13,7 +13,7 @@ CMAKE_FLAGS ?=
 DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv \
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
   nlohmann-json3-dev doctest-dev dataset-fashion-mnist
-PYTHON_PACKAGES := numpy 'pybind11>=3' pybind11-stubgen scikit-build-core pytest hypothesis \
+PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
   'ruff==0.17.*' 'mypy==2.5.*'
 
 PYTHON := $(abspath $(VENV))/bin/python
@@ -24,6 +24,9 @@ CPP_FILES = $(shell find benchmarks examples include python src tests -name '*.c
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 # Lets checkouts in different places share their objects.
 export CCACHE_BASEDIR ?= $(CURDIR)
+# What ccache needs in order to work with precompiled headers.
+export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
+export CCACHE_DEPEND ?= 1
 
 .PHONY: all demo test lint sanitize bench configure packages
 .NOTPARALLEL:

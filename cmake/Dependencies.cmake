@@ -4,6 +4,7 @@ include(FetchContent)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(BLAS REQUIRED)
+find_package(LAPACK REQUIRED)
 
 # Sets <package>_SOURCE_DIR if it had to fetch. The package's own CMake files are not run, since
 # they bring options, tests and install rules along.

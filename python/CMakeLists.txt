@@ -10,6 +10,7 @@ target_compile_definitions(retape_python PRIVATE RETAPE_VERSION="${PROJECT_VERSI
 # The bindings only pass arguments on, so higher levels cost compile time and gain nothing.
 target_compile_options(retape_python PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(retape_python PRIVATE retape)
+retape_precompile_headers(retape_python <Python.h>)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/retape)
 set_target_properties(retape_python PROPERTIES

@@ -11,6 +11,7 @@ target_compile_definitions(retape_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERT
 target_compile_options(retape_tests PRIVATE -O0 -g0)
 set_source_files_properties(
   cpp/support/array.cpp cpp/support/reference.cpp cpp/gemm_test.cpp cpp/simd_math_test.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+  PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+retape_precompile_headers(retape_tests)
 
 add_test(NAME cpp COMMAND retape_tests)

@@ -53,5 +53,30 @@ Tensor randperm(int64_t n, const RandomOptions& options = {});
 /// These have the shape, dtype and device of `input`.
 Tensor rand_like(const Tensor& input, const RandomOptions& options = {});
 Tensor randn_like(const Tensor& input, const RandomOptions& options = {});
+Tensor randint_like(const Tensor& input, int64_t high, const RandomOptions& options = {});
+Tensor randint_like(const Tensor& input, int64_t low, int64_t high,
+                    const RandomOptions& options = {});
+
+struct DrawOptions {
+  std::optional<Generator> generator = {};
+};
+
+/// Normal draws, in the shape that `mean` and `std` broadcast to. The gradient is zero: for one
+/// that reaches them, write `mean + std * randn_like(mean)`.
+Tensor normal(const Operand& mean, const Operand& std, const DrawOptions& options = {});
+Tensor normal(double mean, double std, const Shape& shape, const RandomOptions& options = {});
+
+/// 1 with each of the probabilities, and otherwise 0, in their dtype. The gradient is zero.
+Tensor bernoulli(const Tensor& probabilities, const DrawOptions& options = {});
+
+struct MultinomialOptions {
+  bool replacement = false;  ///< Whether a row may draw a category again.
+  std::optional<Generator> generator = {};
+};
+
+/// int64 categories (num_samples) or (rows, num_samples), drawn in proportion to `weights` (n) or
+/// (rows, n). A row needs a weight above zero, and without replacement one for each sample.
+Tensor multinomial(const Tensor& weights, int64_t num_samples,
+                   const MultinomialOptions& options = {});
 
 }  // namespace retape

@@ -11,6 +11,7 @@
 #include "retape/function.h"
 #include "retape/gradcheck.h"
 #include "retape/infer.h"
+#include "retape/linalg.h"
 #include "retape/memory.h"
 #include "retape/nn.h"
 #include "retape/ops.h"

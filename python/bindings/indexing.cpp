@@ -1,13 +1,52 @@
 // Ops that pick elements by index.
 #include "retape/ops/indexing.h"
+#include "retape/nn/embedding.h"
+#include "retape/ops/shape.h"
 #include "table.h"
 
 namespace retape::python {
 namespace {
 
+using Tensors = std::vector<Tensor>;
+
+PyObject* nonzero_in_either_form(const Tensor& x, bool as_tuple) {
+  if (!as_tuple) return wrap(nonzero(x));
+  return Convert<Tensors>::to(unbind(nonzero(x.dim() == 0 ? x.view({1}) : x), 1));
+}
+
+void bind_scatters(Table& table) {
+  table.op("scatter(input, dim, index, src)", scatter);
+  table.op("scatter(input, dim, index, *, value)", scatter);
+  table.method("scatter_(self, dim, index, src)", &Tensor::scatter_);
+  table.method("scatter_(self, dim, index, *, value)", &Tensor::scatter_);
+  table.op("scatter_add(input, dim, index, src)", scatter_add);
+  table.method("scatter_add_(self, dim, index, src)", &Tensor::scatter_add_);
+
+  table.op("index_add(input, dim, index, source, *, alpha=1)",
+           [](const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
+              Scalar alpha) { return index_add(x, dim, index, source, {alpha}); });
+  table.method("index_add_(self, dim, index, source, *, alpha=1)",
+               [](const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
+                  Scalar alpha) { return x.index_add_(dim, index, source, {alpha}); });
+
+  table.op("index_put(input, indices, values, accumulate=False)",
+           [](const Tensor& x, const Tensors& indices, const Tensor& values, bool accumulate) {
+             return index_put(x, {indices.begin(), indices.end()}, values, {accumulate});
+           });
+  table.method("index_put_(self, indices, values, accumulate=False)",
+               [](const Tensor& x, const Tensors& indices, const Tensor& values, bool accumulate) {
+                 return x.index_put_({indices.begin(), indices.end()}, values, {accumulate});
+               });
+}
+
 const Area area([](Table& table) {
   table.op("gather(input, dim, index)", gather);
   table.op("index_select(input, dim, index)", index_select);
+  bind_scatters(table);
+  table.op("nonzero(input, *, as_tuple=False)", nonzero_in_either_form);
+  table.op("masked_select(input, mask)", masked_select);
+  table.functional("embedding(input, weight, padding_idx=None)", nn::embedding);
+  table.functional("one_hot(tensor, num_classes=-1)", nn::one_hot);
 });
 
 }  // namespace

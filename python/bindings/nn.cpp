@@ -1,5 +1,4 @@
-// The functions behind layers and losses, initialisation, and what modules do with their tensors.
-#include "core/fail.h"
+// The functions behind layers, initialisation, and what modules do with their tensors.
 #include "nn/state.h"
 #include "retape/nn/functional.h"
 #include "retape/nn/init.h"
@@ -7,30 +6,6 @@
 #include "table.h"
 
 namespace retape::python {
-
-template <>
-struct Convert<nn::Reduction> : Convert<std::string> {
-  static nn::Reduction from(PyObject* object) {
-    const std::string name = Convert<std::string>::from(object);
-    if (name == "mean") return nn::Reduction::mean;
-    if (name == "sum") return nn::Reduction::sum;
-    if (name == "none") return nn::Reduction::none;
-    fail<ValueError>("reduction: expected 'mean', 'sum' or 'none', not '", name, "'");
-  }
-};
-
-template <>
-struct Convert<nn::LossOptions> : Fields<&nn::LossOptions::reduction> {};
-
-template <>
-struct Convert<nn::NllLossOptions>
-    : Fields<&nn::NllLossOptions::weight, &nn::NllLossOptions::ignore_index,
-             &nn::NllLossOptions::reduction> {};
-
-template <>
-struct Convert<nn::CrossEntropyOptions>
-    : Fields<&nn::CrossEntropyOptions::weight, &nn::CrossEntropyOptions::ignore_index,
-             &nn::CrossEntropyOptions::reduction, &nn::CrossEntropyOptions::label_smoothing> {};
 
 template <>
 struct Convert<nn::ClipOptions>
@@ -53,15 +28,6 @@ void bind_functional(Table& table) {
                      const Tensor result = nn::dropout(x, {.p = p, .training = training});
                      return inplace && !result.is_same(x) ? x.copy_(result) : result;
                    });
-
-  // PyTorch has the deprecated size_average and reduce where these have the star.
-  table.functional("mse_loss(input, target, *, reduction='mean')", nn::mse_loss);
-  table.functional("nll_loss(input, target, weight=None, *, ignore_index=-100, reduction='mean')",
-                   nn::nll_loss);
-  table.functional(
-      "cross_entropy(input, target, weight=None, *, ignore_index=-100, reduction='mean', "
-      "label_smoothing=0.0)",
-      nn::cross_entropy);
 }
 
 void bind_init(Table& table) {

@@ -23,6 +23,14 @@ PyObject* binary(PyObject* left, PyObject* right) {
 
 /// An operand of another type is an error here. Otherwise Python would go on to `a = a + b`, and
 /// with a NumPy array that succeeds and leaves the tensor as it was.
+PyObject* call_in_place(const char* method, PyObject* self, PyObject* other) {
+  return guarded([&] {
+    expect<Operand>(other, "an in-place operator's right side");
+    return checked(PyObject_CallMethod(self, method, "(O)", other));
+  });
+}
+
+/// The same for the operators that C++ has, without the search for a method.
 template <const Tensor& (Tensor::*op)(const Operand&) const>
 PyObject* in_place(PyObject* self, PyObject* other) {
   return guarded([&] {
@@ -36,7 +44,7 @@ PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
 }
 
 PyObject* power_in_place(PyObject* self, PyObject* exponent, PyObject* /*modulus*/) {
-  return PyObject_CallMethod(self, "pow_", "(O)", exponent);
+  return in_place<&Tensor::pow_>(self, exponent);
 }
 
 PyObject* matrix_product(PyObject* left, PyObject* right) {
@@ -64,7 +72,12 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_add, binary<(&operator+)>),
       slot(Py_nb_subtract, binary<(&operator-)>),
       slot(Py_nb_multiply, binary<mul>),
-      slot(Py_nb_true_divide, binary<div>),
+      slot(Py_nb_true_divide, binary<(&operator/)>),
+      slot(Py_nb_floor_divide, binary<floor_divide>),
+      slot(Py_nb_remainder, binary<remainder>),
+      slot(Py_nb_and, binary<bitwise_and>),
+      slot(Py_nb_or, binary<bitwise_or>),
+      slot(Py_nb_xor, binary<bitwise_xor>),
       slot(Py_nb_power, power),
       slot(Py_nb_matrix_multiply, matrix_product),
 
@@ -72,10 +85,24 @@ std::vector<PyType_Slot> operator_slots() {
       slot(Py_nb_inplace_subtract, in_place<(&Tensor::operator-=)>),
       slot(Py_nb_inplace_multiply, in_place<&Tensor::mul_>),
       slot(Py_nb_inplace_true_divide, in_place<(&Tensor::operator/=)>),
+      slot(Py_nb_inplace_remainder, in_place<&Tensor::remainder_>),
+      slot(
+          Py_nb_inplace_floor_divide,
+          +[](PyObject* a, PyObject* b) { return call_in_place("floor_divide_", a, b); }),
+      slot(
+          Py_nb_inplace_and,
+          +[](PyObject* a, PyObject* b) { return call_in_place("bitwise_and_", a, b); }),
+      slot(
+          Py_nb_inplace_or,
+          +[](PyObject* a, PyObject* b) { return call_in_place("bitwise_or_", a, b); }),
+      slot(
+          Py_nb_inplace_xor,
+          +[](PyObject* a, PyObject* b) { return call_in_place("bitwise_xor_", a, b); }),
       slot(Py_nb_inplace_power, power_in_place),
 
       slot(Py_nb_positive, positive),
       slot(Py_nb_negative, unary<neg>),
+      slot(Py_nb_invert, unary<bitwise_not>),
       slot(Py_nb_absolute, unary<abs>),
       slot(Py_tp_richcompare, compare),
   };

@@ -1,7 +1,9 @@
 // Random tensors, and their generators.
 #include "retape/random.h"
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "objects.h"
+#include "retape/creation.h"
 #include "table.h"
 
 namespace retape::python {
@@ -9,6 +11,13 @@ namespace retape::python {
 template <>
 struct Convert<RandomOptions> : Fields<&RandomOptions::generator, &RandomOptions::dtype,
                                        &RandomOptions::device, &RandomOptions::requires_grad> {};
+
+template <>
+struct Convert<DrawOptions> : Fields<&DrawOptions::generator> {};
+
+template <>
+struct Convert<MultinomialOptions>
+    : Fields<&MultinomialOptions::replacement, &MultinomialOptions::generator> {};
 
 bool Convert<Generator>::accepts(PyObject* object) { return py::isinstance<Generator>(object); }
 Generator Convert<Generator>::from(PyObject* object) { return py::cast<Generator>(object); }
@@ -60,6 +69,59 @@ void bind_generator(py::handle module) {
 using Options = const RandomOptions&;
 using Source = const std::optional<Generator>&;
 
+/// The end of the whole numbers from zero on that `dtype` holds without a gap.
+int64_t end_of_integers(Dtype dtype) {
+  return with_type(dtype, []<class T>(T) -> int64_t {
+    constexpr int digits = std::numeric_limits<T>::digits;
+    if constexpr (digits == 63) {
+      return std::numeric_limits<T>::max();
+    } else {
+      return (int64_t{1} << digits) + std::is_floating_point_v<T>;
+    }
+  });
+}
+
+void bind_distributions(Table& table) {
+  table.function("normal(mean, std=1.0, *, generator=None)",
+                 [](const Operand& mean, const Operand& std, const DrawOptions& options) {
+                   return normal(mean, std, options);
+                 });
+  table.function(with_options("normal(mean, std, size, *"),
+                 [](double mean, double std, const Shape& size, Options options) {
+                   return normal(mean, std, size, options);
+                 });
+  table.op("bernoulli(input, *, generator=None)", bernoulli);
+  table.op("bernoulli(input, p, *, generator=None)",
+           [](const Tensor& x, double p, Source generator) {
+             return empty_like(x).bernoulli_(p, generator.value_or(default_generator()));
+           });
+  table.op("multinomial(input, num_samples, replacement=False, *, generator=None)", multinomial);
+}
+
+void bind_in_place(Table& table) {
+  table.method("bernoulli_(self, p=0.5, *, generator=None)",
+               [](const Tensor& x, const Operand& p, Source generator) {
+                 return x.bernoulli_(p, generator.value_or(default_generator()));
+               });
+  table.method("random_(self, to=None, *, generator=None)",
+               [](const Tensor& x, std::optional<int64_t> to, Source generator) {
+                 return x.random_(0, to.value_or(end_of_integers(x.dtype())),
+                                  generator.value_or(default_generator()));
+               });
+  table.method("random_(self, from_, to, *, generator=None)",
+               [](const Tensor& x, int64_t from, int64_t to, Source generator) {
+                 return x.random_(from, to, generator.value_or(default_generator()));
+               });
+  table.method("uniform_(self, from_=0, to=1, *, generator=None)",
+               [](const Tensor& x, double from, double to, Source generator) {
+                 return x.uniform_(from, to, generator.value_or(default_generator()));
+               });
+  table.method("normal_(self, mean=0, std=1, *, generator=None)",
+               [](const Tensor& x, double mean, double std, Source generator) {
+                 return x.normal_(mean, std, generator.value_or(default_generator()));
+               });
+}
+
 const Area area([](Table& table) {
   bind_generator(table.module());
   table.function("manual_seed(seed)", [](PyObject* seed) { return manual_seed(seed_from(seed)); });
@@ -78,15 +140,16 @@ const Area area([](Table& table) {
                  [](int64_t low, int64_t high, const Shape& size, Options options) {
                    return randint(low, high, size, options);
                  });
-
-  table.method("uniform_(self, from_=0, to=1, *, generator=None)",
-               [](const Tensor& x, double from, double to, Source generator) {
-                 return x.uniform_(from, to, generator.value_or(default_generator()));
-               });
-  table.method("normal_(self, mean=0, std=1, *, generator=None)",
-               [](const Tensor& x, double mean, double std, Source generator) {
-                 return x.normal_(mean, std, generator.value_or(default_generator()));
-               });
+  table.function(with_options("randint_like(input, high, *"),
+                 [](const Tensor& x, int64_t high, Options options) {
+                   return randint_like(x, high, options);
+                 });
+  table.function(with_options("randint_like(input, low, high, *"),
+                 [](const Tensor& x, int64_t low, int64_t high, Options options) {
+                   return randint_like(x, low, high, options);
+                 });
+  bind_distributions(table);
+  bind_in_place(table);
 });
 
 }  // namespace

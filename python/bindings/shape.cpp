@@ -1,9 +1,24 @@
 // Ops that rearrange elements.
 #include "retape/ops/shape.h"
 #include "core/fail.h"
+#include "retape/nn/padding.h"
 #include "table.h"
 
 namespace retape::python {
+
+template <>
+struct Convert<nn::PadMode> : Convert<std::string> {
+  static nn::PadMode from(PyObject* object) {
+    const std::string name = Convert<std::string>::from(object);
+    if (name == "constant") return nn::PadMode::constant;
+    if (name == "reflect") return nn::PadMode::reflect;
+    if (name == "replicate") return nn::PadMode::replicate;
+    if (name == "circular") return nn::PadMode::circular;
+    fail<ValueError>("pad: the mode must be 'constant', 'reflect', 'replicate' or 'circular', ",
+                     "not '", name, "'");
+  }
+};
+
 namespace {
 
 Tensor reverse_axes(const Tensor& x) {
@@ -17,6 +32,51 @@ Tensor transpose_matrices(const Tensor& x) {
   return transpose(x, -2, -1);
 }
 
+void bind_pieces(Table& table) {
+  table.function("split(tensor, split_size_or_sections, dim=0)", split);
+  table.function("split(tensor, split_size_or_sections, dim=0)", split_with_sizes);
+  table.method("split(self, split_size, dim=0)", split);
+  table.method("split(self, split_size, dim=0)", split_with_sizes);
+  table.op("split_with_sizes(input, split_sizes, dim=0)", split_with_sizes);
+  table.op("chunk(input, chunks, dim=0)", chunk);
+  table.op("unbind(input, dim=0)", unbind);
+  table.function("cat(tensors, dim=0)", cat);
+  table.function("concat(tensors, dim=0)", cat);
+  table.function("concatenate(tensors, dim=0)", cat);
+  table.function("stack(tensors, dim=0)", stack);
+}
+
+void bind_rearranged_copies(Table& table) {
+  table.method("repeat(self, *repeats)", &Tensor::repeat);
+  // A tensor with one element would pass for an integer too, so the tensor's form comes first.
+  table.op("repeat_interleave(input, repeats, dim=None)",
+           [](const Tensor& x, const Tensor& repeats, std::optional<int64_t> dim) {
+             return repeat_interleave(x, repeats, dim);
+           });
+  table.op("repeat_interleave(input, repeats, dim=None)",
+           [](const Tensor& x, int64_t repeats, std::optional<int64_t> dim) {
+             return repeat_interleave(x, repeats, dim);
+           });
+  table.op("flip(input, *dims)", [](const Tensor& x, const Shape& dims) { return flip(x, dims); });
+  table.op("roll(input, shifts, dims=None)", roll);
+  table.functional("pad(input, pad, mode='constant', value=None)",
+                   [](const Tensor& x, const std::vector<int64_t>& margins, nn::PadMode mode,
+                      std::optional<Scalar> value) {
+                     return nn::pad(x, margins, {mode, value.value_or(0)});
+                   });
+}
+
+void bind_diagonals(Table& table) {
+  table.op("diagonal(input, offset=0, dim1=0, dim2=1)", diagonal);
+  table.op("diag_embed(input, offset=0, dim1=-2, dim2=-1)", diag_embed);
+  table.op("diag(input, diagonal=0)", diag);
+  table.op("trace(input)", trace);
+  table.op("tril(input, diagonal=0)", tril);
+  table.op("triu(input, diagonal=0)", triu);
+  table.method("tril_(self, diagonal=0)", &Tensor::tril_);
+  table.method("triu_(self, diagonal=0)", &Tensor::triu_);
+}
+
 const Area area([](Table& table) {
   table.op("reshape(input, *shape)", reshape);
   table.method("view(self, *size)", &Tensor::view);
@@ -28,6 +88,13 @@ const Area area([](Table& table) {
   table.method("expand_as(self, other)",
                [](const Tensor& x, const Tensor& other) { return x.expand(other.shape()); });
   table.op("flatten(input, start_dim=0, end_dim=-1)", flatten);
+  table.op("unflatten(input, dim, sizes)", unflatten);
+  table.op("broadcast_to(input, *size)", broadcast_to);
+  table.function(
+      "meshgrid(*tensors, indexing=None)",
+      [](const std::vector<Tensor>& tensors, const std::optional<std::string>& indexing) {
+        return meshgrid(tensors, indexing.value_or("ij"));
+      });
 
   table.op("squeeze(input)", [](const Tensor& x) { return squeeze(x); });
   table.op("squeeze(input, *dim)",
@@ -38,6 +105,10 @@ const Area area([](Table& table) {
            [](const Tensor& x, const Shape& dims) { return permute(x, dims); });
   table.op("transpose(input, dim0, dim1)", transpose);
   table.op("t(input)", t);
+  table.op("movedim(input, source, destination)",
+           [](const Tensor& x, const Shape& source, const Shape& destination) {
+             return movedim(x, source, destination);
+           });
   table.property("T", reverse_axes);
   table.property("mT", transpose_matrices);
 
@@ -47,6 +118,10 @@ const Area area([](Table& table) {
 
   table.op("clone(input)", clone);
   table.method("contiguous(self)", &Tensor::contiguous);
+
+  bind_pieces(table);
+  bind_rearranged_copies(table);
+  bind_diagonals(table);
 });
 
 }  // namespace

@@ -39,7 +39,7 @@ def _grad_fn(self: Tensor) -> GradFn | None:
 def _iterate(self: Tensor) -> Iterator[Tensor]:
     if self.ndim == 0:
         raise TypeError("iter: the tensor has no axes")
-    return (self.select(0, index) for index in range(len(self)))
+    return iter(self.unbind())
 
 
 def _format(self: Tensor, spec: str) -> str:

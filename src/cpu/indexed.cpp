@@ -1,4 +1,4 @@
-// Gather and ScatterAdd. Both walk a plain tensor beside the index, and look into a table.
+// Gather, Scatter and Locate. Each walks a plain tensor beside an index, and looks into a table.
 #include <array>
 
 #include "core/dtypes.h"
@@ -10,160 +10,285 @@
 namespace retape::kernel::cpu {
 namespace {
 
-// The walk over the index's shape, as lines along its innermost axis.
-class IndexedKernel : public Kernel {
+// One value for each of the three tensors. The table's leaves out the indexed axis.
+struct Offsets {
+  int64_t plain;
+  int64_t table;
+  int64_t index;
+
+  Offsets after(int64_t count, const Offsets& steps) const {
+    return {plain + count * steps.plain, table + count * steps.table, index + count * steps.index};
+  }
+};
+
+// The walk over an index's shape, as lines along its innermost axis. Tasks share out one axis.
+class Walk {
  public:
-  std::string strategy() const override {
-    return (has_whole_lines() ? "whole rows" : "elements") + on_threads(tasks_);
+  Walk(const Shape& shape, const std::array<Strides, 3>& strides)
+      : shape_(shape), strides_(strides) {
+    coalesce(shape_, strides_);
+    while (shape_.size() < 2) {
+      shape_.insert(0, 1);
+      for (Strides& steps : strides_) steps.insert(0, 0);
+    }
   }
 
- protected:
-  // One value for each of the three tensors. The table's leaves out the indexed axis.
-  struct Offsets {
-    int64_t plain;
-    int64_t table;
-    int64_t index;
-  };
-
-  static constexpr int64_t nowhere = -1;
-
-  IndexedKernel(const Indexed& indexed, const Layout& plain, const Layout& table,
-                const Layout& index)
-      : dtype_(plain.dtype),
-        indexed_(indexed),
-        outer_(index.shape),
-        strides_{plain.strides, table.strides, index.strides} {
-    if (!table.shape.empty()) {
-      entries_ = table.shape[indexed.axis];
-      entry_stride_ = std::exchange(strides_[1][indexed.axis], 0);
-    }
-    coalesce(outer_, strides_);
-    if (!outer_.empty()) {
-      length_ = outer_.back();
-      steps_ = {strides_[0].back(), strides_[1].back(), strides_[2].back()};
-      outer_.pop_back();
-    }
-    lines_ = product(outer_);
-    cost = lines_ * (3 + (has_whole_lines() ? length_ * itemsize(dtype_) / 32 : length_));
-  }
+  int tasks() const { return tasks_; }
+  Offsets steps() const { return steps_on(shape_.size() - 1); }
 
   // Whether one index serves a whole contiguous line, as in an embedding.
   bool has_whole_lines() const {
-    return steps_.index == 0 && steps_.plain == 1 && steps_.table == 1;
+    const Offsets step = steps();
+    return step.index == 0 && step.plain == 1 && step.table == 1 && shape_.back() >= 4;
   }
 
-  Offsets start_of(int64_t line) const {
-    return {offset_at(outer_, strides_[0], line), offset_at(outer_, strides_[1], line),
-            offset_at(outer_, strides_[2], line)};
+  int64_t cost(Dtype dtype) const {
+    const int64_t length = shape_.back();
+    return product(shape_) / length *
+           (3 + (has_whole_lines() ? length * itemsize(dtype) / 32 : length / 2));
   }
 
-  // The entry of the table that `index` names, or `nowhere` if it is the ignored one.
-  int64_t entry_of(int64_t index) const {
-    if (index == indexed_.ignored) return nowhere;
-    const int64_t entry = index < 0 && indexed_.wraps ? index + entries_ : index;
-    if (entry < 0 || entry >= entries_) {
-      fail<IndexError>(indexed_.subject, ' ', +index, " is out of range for an axis of size ",
-                       entries_);
+  // If tasks write the table, they share an axis that it has too. Then each of its elements belongs
+  // to one task, and takes its values in the order of the index.
+  void share_out(int64_t cost, bool writes_table) {
+    const int wanted = tasks_for(cost);
+    for (int64_t axis = 0; axis < shape_.size() && tasks_ < wanted; ++axis) {
+      const int64_t shares = shape_[axis] / grain_on(axis);
+      if (shares <= tasks_ || (writes_table && strides_[1][axis] == 0)) continue;
+      tasks_ = static_cast<int>(std::min<int64_t>(wanted, shares));
+      shared_axis_ = axis;
+    }
+  }
+
+  // Calls `visit(start, length)` for each line, on as many threads as there are tasks.
+  template <class Visit>
+  void for_each_line(const Visit& visit) const {
+    parallel_for(tasks_, [&](int task) {
+      const Range share = share_of(shape_[shared_axis_], task, tasks_, grain_on(shared_axis_));
+      Shape outer = shape_;
+      outer[shared_axis_] = share.size();
+      const int64_t length = outer.back();
+      outer.pop_back();
+      const int64_t rows = outer.back();
+      outer.pop_back();
+      const Offsets down = steps_on(outer.size());
+      for (int64_t matrix = 0; matrix < product(outer); ++matrix) {
+        const Offsets corner{offset_at(outer, strides_[0], matrix),
+                             offset_at(outer, strides_[1], matrix),
+                             offset_at(outer, strides_[2], matrix)};
+        const Offsets first = corner.after(share.begin, steps_on(shared_axis_));
+        for (int64_t row = 0; row < rows; ++row) visit(first.after(row, down), length);
+      }
+    });
+  }
+
+ private:
+  Offsets steps_on(int64_t axis) const {
+    return {strides_[0][axis], strides_[1][axis], strides_[2][axis]};
+  }
+
+  // Tasks that share a line keep a few cache lines apart.
+  int64_t grain_on(int64_t axis) const { return axis == shape_.size() - 1 ? 64 : 1; }
+
+  Shape shape_;
+  std::array<Strides, 3> strides_;
+  int64_t shared_axis_ = 0;
+  int tasks_ = 1;
+};
+
+// From an index to the entry that it names.
+class Lookup {
+ public:
+  static constexpr int64_t nowhere = -1;
+
+  Lookup(const Indexed& indexed, int64_t entries)
+      : entries_(entries),
+        wrap_(indexed.wraps ? entries : 0),
+        ignored_(indexed.ignored),
+        subject_(indexed.subject) {}
+
+  // `nowhere` for the ignored index.
+  int64_t operator()(int64_t index) const {
+    if (index == ignored_) return nowhere;
+    const int64_t entry = index + (index < 0 ? wrap_ : 0);
+    if (static_cast<std::uint64_t>(entry) >= static_cast<std::uint64_t>(entries_)) {
+      refuse(subject_, index, entries_);
     }
     return entry;
   }
 
-  // Calls `visit(plain offset, table offset, entry)` for the first `length` elements of some lines.
-  template <class Visit>
-  void walk(Pointers pointers, Range lines, int64_t length, const Visit& visit) const {
-    const auto* indices = static_cast<const int64_t*>(pointers[2]);
-    for (int64_t line = lines.begin; line < lines.end; ++line) {
-      const Offsets start = start_of(line);
-      for (int64_t place = 0; place < length; ++place) {
-        const int64_t entry = entry_of(indices[start.index + place * steps_.index]);
-        visit(start.plain + place * steps_.plain,
-              start.table + place * steps_.table + entry * entry_stride_, entry);
-      }
-    }
+ private:
+  // It takes values, so that a Lookup can stay in registers.
+  [[noreturn, gnu::noinline]] static void refuse(std::string_view subject, int64_t index,
+                                                 int64_t entries) {
+    fail<IndexError>(subject, ' ', index, " is out of range for an axis of size ", entries);
   }
 
-  Dtype dtype_;
-  int64_t entries_ = 1;
-  int64_t lines_ = 1;
-  int64_t length_ = 1;
-  Offsets steps_{};
-  int tasks_ = 1;
+  int64_t entries_;
+  int64_t wrap_;
+  std::optional<int64_t> ignored_;
+  std::string_view subject_;
+};
+
+// Calls `visit(offsets, entry)` for each element.
+template <class Visit>
+void for_each_element(const Walk& walk, const Lookup& lookup, Pointers pointers,
+                      const Visit& visit) {
+  const auto* indices = static_cast<const int64_t*>(pointers[2]);
+  walk.for_each_line([&](Offsets start, int64_t length) {
+    // No store can alias these copies.
+    const Lookup entry_of = lookup;
+    const Visit visit_one = visit;
+    const Offsets steps = walk.steps();
+    for (int64_t place = 0; place < length; ++place) {
+      const Offsets at = start.after(place, steps);
+      visit_one(at, entry_of(indices[at.index]));
+    }
+  });
+}
+
+class TableKernel : public Kernel {
+ public:
+  std::string strategy() const override {
+    return (walk_.has_whole_lines() ? "whole rows" : "elements") + on_threads(walk_.tasks());
+  }
+
+ protected:
+  TableKernel(const Indexed& indexed, const Layout& plain, const Layout& table, const Layout& index)
+      : walk_(index.shape, {plain.strides, without(table.strides, indexed.axis), index.strides}),
+        lookup_(indexed, table.shape[indexed.axis]),
+        entry_stride_(table.strides[indexed.axis]) {
+    cost = walk_.cost(plain.dtype);
+  }
+
+  // Calls `visit(start, length, entry)` for each whole line.
+  template <class Visit>
+  void for_each_whole_line(Pointers pointers, const Visit& visit) const {
+    const auto* indices = static_cast<const int64_t*>(pointers[2]);
+    walk_.for_each_line([&](Offsets start, int64_t length) {
+      visit(start, length, lookup_(indices[start.index]));
+    });
+  }
+
+  Walk walk_;
+  Lookup lookup_;
+  int64_t entry_stride_;
 
  private:
-  Indexed indexed_;
-  int64_t entry_stride_ = 0;
-  Shape outer_;
-  std::array<Strides, 3> strides_;
+  static Strides without(Strides strides, int64_t axis) {
+    strides[axis] = 0;
+    return strides;
+  }
 };
 
 template <class T>
-class GatherKernel final : public IndexedKernel {
+class GatherKernel final : public TableKernel {
  public:
   GatherKernel(const Gather& gather, Operands operands)
-      : IndexedKernel(gather, operands[0], operands[1], operands[2]),
-        copy_(has_whole_lines() ? map_loop(formula_of<Copy>, dtype_, dtype_) : nullptr) {
-    tasks_ = static_cast<int>(std::min<int64_t>(tasks_for(cost), lines_));
+      : TableKernel(gather, operands[0], operands[1], operands[2]) {
+    if (walk_.has_whole_lines()) copy_ = map_loop(formula_of<Copy>, dtype_of<T>, dtype_of<T>);
+    walk_.share_out(cost, false);
   }
 
   void run(Pointers pointers) const override {
     auto* result = static_cast<T*>(pointers[0]);
     const auto* table = static_cast<const T*>(pointers[1]);
-    const auto copy_element = [=](int64_t to, int64_t from, int64_t entry) {
-      result[to] = entry == nowhere ? T{} : table[from];
-    };
-    const auto copy_line = [&](int64_t to, int64_t from, int64_t entry) {
-      if (entry == nowhere) {
-        std::fill_n(result + to, length_, T{});
+    const int64_t stride = entry_stride_;
+    if (!copy_) {
+      return for_each_element(walk_, lookup_, pointers, [=](Offsets at, int64_t entry) {
+        result[at.plain] = entry == Lookup::nowhere ? T{} : table[at.table + entry * stride];
+      });
+    }
+    for_each_whole_line(pointers, [&](Offsets start, int64_t length, int64_t entry) {
+      if (entry == Lookup::nowhere) {
+        std::fill_n(result + start.plain, length, T{});
       } else {
-        const void* source = table + from;
-        copy_(result + to, &source, length_);
+        const void* source = table + start.table + entry * stride;
+        copy_(result + start.plain, &source, length);
       }
-    };
-    parallel_for(tasks_, [&](int task) {
-      const Range lines = share_of(lines_, task, tasks_);
-      copy_ ? walk(pointers, lines, 1, copy_line) : walk(pointers, lines, length_, copy_element);
     });
   }
 
  private:
-  MapLoop copy_;
+  MapLoop copy_ = nullptr;
 };
 
+// A walk that meets each index once, however often the index is broadcast.
+Walk walk_over_distinct(Layout index) {
+  for (int64_t axis = 0; axis < index.shape.size(); ++axis) {
+    if (index.strides[axis] == 0) index.shape[axis] = 1;
+  }
+  Walk walk(index.shape, {index.strides, index.strides, index.strides});
+  walk.share_out(walk.cost(int64), false);
+  return walk;
+}
+
 template <class T>
-class ScatterAddKernel final : public IndexedKernel {
+class ScatterKernel final : public TableKernel {
  public:
-  ScatterAddKernel(const ScatterAdd& scatter, Operands operands)
-      : IndexedKernel(scatter, operands[1], operands[0], operands[2]),
-        add_(has_whole_lines() ? map_loop(formula_of<Add>, dtype_, dtype_) : nullptr) {
-    // Every task reads every index, which only pays for long lines.
-    if (add_ && length_ >= 64 && !may_overlap_itself(operands[0])) tasks_ = tasks_for(cost);
+  ScatterKernel(const Scatter& scatter, Operands operands)
+      : TableKernel(scatter, operands[1], operands[0], operands[2]),
+        indices_(walk_over_distinct(operands[2])),
+        accumulates_(scatter.accumulates) {
+    const Formula formula = accumulates_ ? formula_of<Add> : formula_of<Copy>;
+    if (walk_.has_whole_lines()) combine_ = map_loop(formula, dtype_of<T>, dtype_of<T>);
+    if (!may_overlap_itself(operands[0])) walk_.share_out(cost, true);
   }
 
   void run(Pointers pointers) const override {
-    const Range lines{0, lines_};
     // A bad index must leave the target as it was.
-    walk(pointers, lines, steps_.index == 0 ? 1 : length_, [](auto... /*offsets*/) {});
+    for_each_element(indices_, lookup_, pointers, [](Offsets /*at*/, int64_t /*entry*/) {});
 
     auto* target = static_cast<T*>(pointers[0]);
     const auto* source = static_cast<const T*>(pointers[1]);
-    if (!add_) {
-      return walk(pointers, lines, length_, [=](int64_t from, int64_t to, int64_t entry) {
-        if (entry != nowhere) target[to] = static_cast<T>(target[to] + source[from]);
+    const int64_t stride = entry_stride_;
+    if (!combine_) {
+      const bool accumulates = accumulates_;
+      return for_each_element(walk_, lookup_, pointers, [=](Offsets at, int64_t entry) {
+        if (entry == Lookup::nowhere) return;
+        T& element = target[at.table + entry * stride];
+        element = accumulates ? static_cast<T>(element + source[at.plain]) : source[at.plain];
       });
     }
-    // Each entry belongs to one task, so its terms arrive in the order of the index.
-    parallel_for(tasks_, [&](int task) {
-      const Range mine = share_of(entries_, task, tasks_);
-      walk(pointers, lines, 1, [&](int64_t from, int64_t to, int64_t entry) {
-        if (entry < mine.begin || entry >= mine.end) return;
-        const void* terms[]{target + to, source + from};
-        add_(target + to, terms, length_);
-      });
+    for_each_whole_line(pointers, [&](Offsets start, int64_t length, int64_t entry) {
+      if (entry == Lookup::nowhere) return;
+      T* line = target + start.table + entry * stride;
+      const void* terms[]{source + start.plain, line};
+      combine_(line, terms, length);
     });
   }
 
  private:
-  MapLoop add_;
+  Walk indices_;
+  bool accumulates_;
+  MapLoop combine_ = nullptr;
+};
+
+// The offsets so far stand where the others have a table.
+class LocateKernel final : public Kernel {
+ public:
+  LocateKernel(const Locate& locate, Operands operands)
+      : walk_(operands[2].shape, {operands[0].strides, operands[1].strides, operands[2].strides}),
+        lookup_({.wraps = true, .subject = locate.subject}, locate.size),
+        stride_(locate.stride) {
+    cost = product(operands[2].shape) / 2;
+    walk_.share_out(cost, false);
+  }
+
+  void run(Pointers pointers) const override {
+    auto* result = static_cast<int64_t*>(pointers[0]);
+    const auto* offsets = static_cast<const int64_t*>(pointers[1]);
+    for_each_element(walk_, lookup_, pointers, [=, stride = stride_](Offsets at, int64_t entry) {
+      result[at.plain] = offsets[at.table] + entry * stride;
+    });
+  }
+
+  std::string strategy() const override { return "elements" + on_threads(walk_.tasks()); }
+
+ private:
+  Walk walk_;
+  Lookup lookup_;
+  int64_t stride_;
 };
 
 template <template <class> class Typed, class Attributes>
@@ -180,8 +305,13 @@ Ref<Kernel> prepare(const Gather& gather, Operands operands) {
   return prepare_typed<GatherKernel>(gather, operands);
 }
 
-Ref<Kernel> prepare(const ScatterAdd& scatter, Operands operands) {
-  return prepare_typed<ScatterAddKernel>(scatter, operands);
+Ref<Kernel> prepare(const Scatter& scatter, Operands operands) {
+  return prepare_typed<ScatterKernel>(scatter, operands);
+}
+
+Ref<Kernel> prepare(const Locate& locate, Operands operands) {
+  if (product(operands[2].shape) == 0) return Ref<EmptyKernel>::make();
+  return Ref<LocateKernel>::make(locate, operands);
 }
 
 }  // namespace retape::kernel::cpu

@@ -1,7 +1,5 @@
 // Elementwise programs: one loop where the operands allow it, and otherwise a tile at a time.
 #include <array>
-#include <bitset>
-#include <optional>
 
 #include "cpu/backend.h"
 #include "cpu/simd/loops.h"
@@ -18,67 +16,62 @@ constexpr int64_t grain = 64;
 // An addition or a copy yields about 40 bytes a nanosecond from the L2 cache.
 int64_t pass_cost(int64_t itemsize, int64_t count) { return count / 40 * itemsize; }
 
-// The time of a formula, in units of the time of an addition.
-int64_t weight_of(Formula formula) {
-  if (formula == formula_of<Pow>) return 18;
-  const bool is_plain =
-      formula == formula_of<TanhBackward> || formula == formula_of<ReluBackward> ||
-      formula == formula_of<SigmoidBackward> || formula == formula_of<DropoutMask>;
-  return signature(formula).typing == Typing::real && !is_plain ? 3 : 1;
-}
-
 int64_t cost_of(const Instruction& step, int64_t count) {
-  return weight_of(step.formula) *
+  return signature(step.formula).cost *
          pass_cost(std::max(itemsize(step.from), itemsize(step.to)), count);
 }
 
 MapLoop loop_of(const Instruction& step) { return map_loop(step.formula, step.from, step.to); }
 
-enum class Spread { dense, single, other };
-
-Spread spread_of(const Layout& layout, int64_t count) {
-  int64_t elements = 1;
-  bool dense = true;
-  bool single = true;
+// If `layout`, broadcast to `shape`, is one dense run over and over: the length of that run. Or 0.
+int64_t period_of(const Layout& layout, const Shape& shape) {
+  const int64_t lead = shape.size() - layout.shape.size();
+  int64_t period = 1;
+  bool repeats = false;
   for (int64_t axis = layout.shape.size() - 1; axis >= 0; --axis) {
-    if (layout.shape[axis] == 1) continue;
-    dense &= layout.strides[axis] == elements;
-    single &= layout.strides[axis] == 0;
-    elements *= layout.shape[axis];
+    if (shape[lead + axis] == 1) continue;
+    if (layout.shape[axis] == 1 || layout.strides[axis] == 0) {
+      repeats = true;
+    } else if (repeats || layout.strides[axis] != period) {
+      return 0;
+    } else {
+      period *= layout.shape[axis];
+    }
   }
-  if (dense && elements == count) return Spread::dense;
-  return single ? Spread::single : Spread::other;
+  return period;
 }
 
-// One instruction on operands that are dense, or a single element. Most eager ops are.
+// One instruction on operands that are dense, a single element, or a row of a small result. Most
+// eager ops are.
 class FlatMap final : public Kernel {
  public:
-  // For each of the instruction's operands, whether it is a single element.
-  using Singles = std::bitset<max_arity>;
+  // Of each of the instruction's operands.
+  using Periods = std::array<int64_t, max_arity>;
 
-  static std::optional<Singles> match(const Map& map, Operands operands, int64_t count) {
-    if (map.program.size() != 1 || spread_of(operands[0], count) != Spread::dense) return {};
+  static bool match(const Map& map, Operands operands, int64_t count, Periods& periods) {
+    const Shape& shape = operands[0].shape;
+    if (map.program.size() != 1 || period_of(operands[0], shape) != count) return false;
     const Instruction& step = map.program[0];
-    Singles singles;
     for (int place = 0; place < signature(step.formula).arity; ++place) {
-      const Spread spread = spread_of(operands[step.operands[place]], count);
-      if (spread == Spread::other) return {};
-      singles[place] = spread == Spread::single;
+      const int64_t period = periods[place] = period_of(operands[step.operands[place]], shape);
+      if (period == 0 || (period != 1 && period != count && count > repeats)) return false;
     }
-    return singles;
+    return true;
   }
 
-  FlatMap(const Instruction& step, Operands operands, int64_t count, Singles singles)
+  FlatMap(const Instruction& step, Operands operands, int64_t count, const Periods& periods)
       : loop_(loop_of(step)),
         count_(count),
         result_size_(itemsize(step.to)),
-        arity_(signature(step.formula).arity),
-        has_single_(singles.any()) {
+        arity_(signature(step.formula).arity) {
     for (int place = 0; place < arity_; ++place) {
       const int index = step.operands[place];
       const Dtype dtype = operands[index].dtype;
-      inputs_[place] = singles[place] ? Input{index, 0, copy_loop(dtype)}
-                                      : Input{index, itemsize(dtype), nullptr};
+      const bool is_short = periods[place] != count;
+      inputs_[place] = is_short
+                           ? Input{index, static_cast<int>(periods[place]), 0, copy_loop(dtype)}
+                           : Input{index, 0, itemsize(dtype), nullptr};
+      has_short_ |= is_short;
     }
     cost = cost_of(step, count);
     tasks_ = tasks_for(cost);
@@ -93,24 +86,30 @@ class FlatMap final : public Kernel {
   std::string strategy() const override { return "flat" + on_threads(tasks_); }
 
  private:
-  // A single element is repeated this often, and the loop then runs in pieces of that length.
+  // A short operand is repeated up to this length, and the loop then runs in pieces of it.
   static constexpr int64_t repeats = 256;
 
   struct Input {
     int operand;
+    int period;
     int64_t step;     // In bytes.
-    CopyLoop repeat;  // Only for a single element.
+    CopyLoop repeat;  // Only for a short operand.
   };
 
   void run_range(Pointers pointers, Range range) const {
     alignas(64) char repeated[max_arity][repeats * sizeof(double)];
-    const int64_t piece = has_single_ ? std::min(repeats, range.size()) : range.size();
+    const int64_t piece = has_short_ ? std::min(repeats, range.size()) : range.size();
     const void* sources[max_arity];
     for (int place = 0; place < arity_; ++place) {
       const Input& input = inputs_[place];
       sources[place] = static_cast<char*>(pointers[input.operand]) + range.begin * input.step;
       if (!input.repeat) continue;
-      input.repeat({repeated[place], 0, 1}, {pointers[input.operand], 0, 0}, 1, piece);
+      if (input.period == 1) {
+        input.repeat({repeated[place], 0, 1}, {pointers[input.operand], 0, 0}, 1, piece);
+      } else {
+        input.repeat({repeated[place], input.period, 1}, {pointers[input.operand], 0, 1},
+                     piece / input.period, input.period);
+      }
       sources[place] = repeated[place];
     }
     for (int64_t begin = range.begin; begin < range.end; begin += piece) {
@@ -127,7 +126,7 @@ class FlatMap final : public Kernel {
   int64_t result_size_;
   int arity_;
   int tasks_;
-  bool has_single_;
+  bool has_short_ = false;
   std::array<Input, max_arity> inputs_;
 };
 
@@ -251,8 +250,10 @@ class TiledMap final : public Kernel {
     tiling_.for_each_tile(task, tasks_, [&](const Tile& tile) {
       load(pointers, tile, registers, gathered);
       for (const Step& step : steps_) {
-        const void* sources[]{registers[step.operands[0]], registers[step.operands[1]],
-                              registers[step.operands[2]]};
+        const void* sources[max_arity];
+        for (int place = 0; place < max_arity; ++place) {
+          sources[place] = registers[step.operands[place]];
+        }
         step.loop(registers[step.result], sources, tile.rows * tile.columns);
       }
       store(pointers, tile, registers);
@@ -293,8 +294,8 @@ class TiledMap final : public Kernel {
 Ref<Kernel> prepare(const Map& map, Operands operands) {
   const int64_t count = product(operands[0].shape);
   if (count == 0) return Ref<EmptyKernel>::make();
-  if (const auto singles = FlatMap::match(map, operands, count)) {
-    return Ref<FlatMap>::make(map.program[0], operands, count, *singles);
+  if (FlatMap::Periods periods; FlatMap::match(map, operands, count, periods)) {
+    return Ref<FlatMap>::make(map.program[0], operands, count, periods);
   }
   if (StridedCopy::suits(map, operands)) return Ref<StridedCopy>::make(operands, count);
   return Ref<TiledMap>::make(map, operands, count);

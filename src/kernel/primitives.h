@@ -2,6 +2,7 @@
 // order. Operands may have any strides, unless it says "dense": row-major without gaps.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -38,7 +39,7 @@ struct Map {
 
 /// Operands: a dense result (outer, inner), and the input (outer, n, inner).
 struct Reduce {
-  enum class Kind : std::uint8_t { sum, prod, max, min, argmax, argmin };
+  enum class Kind : std::uint8_t { sum, sum_of_squares, prod, max, min, argmax, argmin };
 
   Kind kind{};
   double divisor = 1;  ///< Of a floating sum.
@@ -46,11 +47,92 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
+/// Running totals along n, of floats or int64. Operands, all dense (outer, n, inner): the result y,
+/// the input x, and for a linear scan its links a.
+struct Scan {
+  enum class Kind : std::uint8_t {
+    sum,
+    prod,
+    linear,  ///< y[i] = x[i] + a[i] y[i - 1], or reversed y[i] = x[i] + a[i + 1] y[i + 1].
+  };
+
+  Kind kind{};
+  bool reversed = false;
+
+  bool operator==(const Scan&) const = default;
+};
+
+/// The places of each row's first k elements in sorted order. It is stable, and NaN is the largest.
+/// Operands, all dense: the int64 result (rows, k), the input (rows, n), and int64 scratch with a
+/// row for each thread that may take part.
+struct Argsort {
+  static constexpr std::int64_t scratch_per_element = 4;
+
+  bool descending = false;
+
+  bool operator==(const Argsort&) const = default;
+};
+
 /// Normalises each row. Operands: the result and the input, both dense (rows, n).
 struct Softmax {
   bool log = false;
 
   bool operator==(const Softmax&) const = default;
+};
+
+/// Scales each row to a mean square of 1, after taking its mean off if it `centres`. Operands, all
+/// dense: the result and the input (rows, n), then the weight and the bias (n) that there are.
+struct LayerNorm {
+  double eps = 0;
+  bool centres = true;
+  bool has_weight = false;
+  bool has_bias = false;
+
+  bool operator==(const LayerNorm&) const = default;
+};
+
+/// Operands, all dense: the gradients of the input (rows, n), of the weight and of the bias, both
+/// (parts, n) and still to be summed; then the result's gradient, the input, and any weight.
+struct LayerNormBackward : LayerNorm {
+  bool operator==(const LayerNormBackward&) const = default;
+};
+
+/// softmax(scale Q Kᵀ + mask) V or its gradients, without ever holding all the scores. Matrices
+/// share their batch axes, and have stride 1 along their last axis, but for the mask.
+struct Attention {
+  /// The operands. The forward pass writes `result` and `statistics`, and has none from `grad` on.
+  enum Place : std::uint8_t {
+    query,       ///< (..., L, E)
+    key,         ///< (..., S, E)
+    value,       ///< (..., S, Ev)
+    mask,        ///< (..., L, S), floating, or bool for the scores that count. Read if `has_mask`.
+    stream,      ///< The int64 (seed, counter) of the dropout, if there is any. It stays as it is.
+    scratch,     ///< A dense row of `scratch_size` for each thread that may take part.
+    result,      ///< Dense (..., L, Ev).
+    statistics,  ///< Dense (..., 2, L): each query's peak, and 1 over its sum of exponentials.
+    grad,        ///< Of the result.
+    query_grad,  ///< These are dense, and the last may be left out.
+    key_grad,
+    value_grad,
+    mask_grad,
+  };
+
+  static constexpr std::int64_t block_queries = 64;
+  static constexpr std::int64_t block_keys = 128;
+  /// Dropout goes by what Random would draw from the stream for (..., S, L rounded up to this).
+  static constexpr std::int64_t draw_grain = 4;
+
+  static constexpr std::int64_t scratch_size(std::int64_t keys, std::int64_t both_depths) {
+    return (3 * std::min(keys, block_keys) + both_depths) * block_queries;
+  }
+
+  double scale = 1;
+  double dropout = 0;
+  bool is_causal = false;
+  bool has_mask = false;
+  bool is_backward = false;
+
+  bool operator==(const Attention&) const = default;
 };
 
 /// C = epilogue(alpha A B + beta C + bias).
@@ -67,7 +149,35 @@ struct Gemm {
   bool operator==(const Gemm&) const = default;
 };
 
-/// What Gather and ScatterAdd share. An index out of range throws an IndexError.
+/// One routine on each problem of a batch. All operands begin with the batch's axes, at any
+/// strides, and are dense after those. Matrices are column-major: (..., columns, rows). The last
+/// two operands are scratch, floating and int32, with a row for each thread that may take part. A
+/// matrix that has no answer throws a ValueError.
+struct Lapack {
+  /// Each with its other operands. "x: y" is overwritten with y.
+  enum class Routine : std::uint8_t {
+    lu,                    ///< A: its factors; int32 pivots; the sign of their permutation.
+    lu_solve,              ///< B: X; the factors; the pivots.
+    triangular_solve,      ///< B: X; A.
+    cholesky,              ///< A: its factor.
+    eigh,                  ///< A: eigenvectors; eigenvalues.
+    svd,                   ///< A: rubble; U; S; Vh.
+    least_squares_by_qr,   ///< A: rubble; B, with at least n rows: X; the int32 rank.
+    least_squares_by_svd,  ///< The same, and the singular values.
+  };
+
+  Routine routine{};
+  std::string_view subject = {};  ///< How an error message opens.
+  bool upper = false;             ///< The triangle of A that counts.
+  bool transposed = false;        ///< Solve with the transpose of A.
+  bool unit_diagonal = false;
+  bool refuses_singular = false;  ///< Of `lu`.
+  double rcond = 0;               ///< Of least squares.
+
+  bool operator==(const Lapack&) const = default;
+};
+
+/// What Gather and Scatter share. An index out of range throws an IndexError.
 struct Indexed {
   std::int64_t axis = 0;
   std::optional<std::int64_t> ignored = {};  ///< This index reads zero and writes nothing.
@@ -83,10 +193,28 @@ struct Gather : Indexed {
   bool operator==(const Gather&) const = default;
 };
 
-/// target[..., index[..., i, ...], ...] += source[..., i, ...].
-/// Operands: the target, the source, and an int64 index of the source's shape.
-struct ScatterAdd : Indexed {
-  bool operator==(const ScatterAdd&) const = default;
+/// target[..., index[..., i, ...], ...] = source[..., i, ...], in the order of i. It checks every
+/// index first. Operands: the target, the source, and an int64 index of the source's shape.
+struct Scatter : Indexed {
+  bool accumulates = false;  ///< += in place of =.
+
+  bool operator==(const Scatter&) const = default;
+};
+
+/// result = offsets + index * stride, for an index into an axis of `size` that wraps and is checked
+/// as Gather's is. Operands, all int64 and of one shape: the result, the offsets and the index.
+struct Locate {
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  std::string_view subject = "index";
+
+  bool operator==(const Locate&) const = default;
+};
+
+/// The places of a mask's true elements, in row-major order.
+/// Operands, both dense: the int64 result (count, rank), and the bool mask.
+struct Nonzero {
+  bool operator==(const Nonzero&) const = default;
 };
 
 /// Draws from Philox4x32-10, so that an element depends on its position and not on who computes it.
@@ -106,6 +234,24 @@ struct Random {
   bool operator==(const Random&) const = default;
 };
 
+/// Draws categories. Weights that are no distribution throw a ValueError. Operands, all dense: the
+/// int64 result (..., k), float64 scratch of twice the weights' size, the weights (..., n), and
+/// float64 uniform draws (..., k).
+struct Multinomial {
+  bool replacement = false;
+
+  bool operator==(const Multinomial&) const = default;
+};
+
+/// Throws a ValueError that shows the first value for which a condition is false. Operands, all
+/// dense: a bool scalar for the verdict, the bool condition, and values of the condition's shape.
+struct Require {
+  std::string_view op;
+  std::string_view rule;
+
+  bool operator==(const Require&) const = default;
+};
+
 /// Updates many parameters at once. Operands, all dense: the settings, as float64 scalars; then for
 /// each parameter itself, its gradient, and with momentum its buffer and its float64 step count.
 struct Sgd {
@@ -119,8 +265,8 @@ struct Sgd {
   bool operator==(const Sgd&) const = default;
 };
 
-/// As Sgd. Each parameter brings itself, its gradient, both moments, with amsgrad the largest second
-/// moment, and its float64 step count.
+/// As Sgd. Each parameter brings itself, its gradient, both moments, with amsgrad the largest
+/// second moment, and its float64 step count.
 struct Adam {
   enum Setting { lr, beta1, beta2, eps, weight_decay, settings };
 
@@ -132,11 +278,16 @@ struct Adam {
   bool operator==(const Adam&) const = default;
 };
 
-using Primitive = std::variant<Map, Reduce, Softmax, Gemm, Gather, ScatterAdd, Random, Sgd, Adam>;
+using Primitive = std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm,
+                               LayerNormBackward, Attention, Gemm, Gather, Scatter, Locate, Nonzero,
+                               Random, Multinomial, Require, Sgd, Adam>;
 
 /// Whether the primitive may throw for the values that it reads.
 inline bool checks_data(const Primitive& primitive) {
-  return std::holds_alternative<Gather>(primitive) || std::holds_alternative<ScatterAdd>(primitive);
+  return std::holds_alternative<Require>(primitive) ||
+         std::holds_alternative<Multinomial>(primitive) ||
+         std::holds_alternative<Lapack>(primitive) || std::holds_alternative<Gather>(primitive) ||
+         std::holds_alternative<Scatter>(primitive) || std::holds_alternative<Locate>(primitive);
 }
 
 }  // namespace retape::kernel

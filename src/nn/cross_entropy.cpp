@@ -41,6 +41,8 @@ class Scores {
 };
 
 Tensor checked_labels(const Scores& scores, const Tensor& input, const Tensor& target) {
+  // A single sample's label may come as a vector of one.
+  if (input.dim() == 1 && target.shape() == Shape{1}) return as_index(scores.op, target[0]);
   Shape expected = input.shape();
   expected.erase(scores.axis);
   if (!unify(target.shape(), expected)) {
@@ -72,7 +74,7 @@ Tensor loss_of_labels(const Scores& scores, const Tensor& log_probabilities, con
     const Tensor spread = where(counted(), scores.weighted_sum(log_probabilities), 0);
     losses = (1 - smoothing) * losses - smoothing / static_cast<double>(scores.classes) * spread;
   }
-  if (options.reduction != Reduction::mean) return reduce(losses, options.reduction);
+  if (options.reduction != Reduction::mean) return reduce(scores.op, losses, options.reduction);
   return losses.sum() / (weights.defined() ? weights : counted().to(losses.dtype())).sum();
 }
 
@@ -89,7 +91,7 @@ Tensor loss_of_probabilities(const Scores& scores, const Tensor& log_probabiliti
   if (const double smoothing = options.label_smoothing; smoothing > 0) {
     target = (1 - smoothing) * target + smoothing / static_cast<double>(scores.classes);
   }
-  return reduce(-scores.weighted_sum(log_probabilities * target), options.reduction);
+  return reduce(scores.op, -scores.weighted_sum(log_probabilities * target), options.reduction);
 }
 
 }  // namespace

@@ -1,11 +1,16 @@
 #include <cmath>
 
 #include "retape/creation.h"
+#include "retape/nn/functional.h"
 #include "retape/nn/init.h"
 #include "retape/nn/layers.h"
 #include "retape/ops/products.h"
 
 namespace retape::nn {
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return dense(x, weight, bias);
+}
 
 Linear::Linear(int64_t in_features, int64_t out_features, const LinearOptions& options)
     : weight(empty({out_features, in_features}, {options.dtype, options.device})) {

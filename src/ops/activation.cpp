@@ -1,7 +1,6 @@
 // Activations. Each gradient is one formula too, so that it can be the epilogue of a product.
 
 #include "ops/pointwise.h"
-#include "retape/creation.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape {
@@ -24,8 +23,7 @@ Tensor sigmoid_backward(const Tensor& g, const Tensor& y) {
 // g where y > 0
 Tensor relu_backward(const Tensor& g, const Tensor& y) {
   return pointwise<kernel::ReluBackward>(
-      {g, y}, [](Grad h, Second y) { return relu_backward(h, y); },
-      [](Grad h) { return zeros_like(h); });
+      {g, y}, [](Grad h, Second y) { return relu_backward(h, y); }, zero_derivative);
 }
 
 }  // namespace

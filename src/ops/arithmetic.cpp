@@ -1,36 +1,32 @@
-// Arithmetic, comparison and selection.
+// Arithmetic.
 
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "ops/pointwise.h"
-#include "retape/creation.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape {
 namespace {
 
 void refuse_bool(std::string_view op, const Operand& x) {
-  if ((x.tensor() ? x.tensor()->dtype() : x.number().dtype()) != bool_) return;
+  if (own_dtype(x) != bool_) return;
   fail<DtypeError>(op, ": a bool operand has no sign. Convert it to an integer dtype first.");
 }
 
-// Calls `op(a, alpha b)`.
-template <class Function>
-Tensor with_alpha(std::string_view name, const Operand& a, const Operand& b, Scalar alpha,
-                  Function op) {
-  if (alpha.dtype() != float64 && alpha.to<int64_t>() == 1) return op(b);
-  const Dtype dtype = result_type(a, b);
-  if (alpha.dtype() == float64 && !is_floating_point(dtype)) {
-    fail<DtypeError>(name, ": alpha is ", alpha, ", but must be an integer for ", dtype,
+bool is_plain_one(Scalar factor) { return factor.dtype() != float64 && factor.to<int64_t>() == 1; }
+
+// A factor takes the dtype of the operands, and never promotes it.
+void check_factor(std::string_view op, std::string_view name, Scalar factor, Dtype dtype) {
+  if (factor.dtype() == float64 && !is_floating_point(dtype)) {
+    fail<DtypeError>(op, ": ", name, " is ", factor, ", but must be an integer for ", dtype,
                      " operands");
   }
-  const Tensor term = b.tensor() ? b.tensor()->to(dtype) : constant(b.number(), dtype);
-  return op(term * constant(alpha, dtype));
 }
 
-// The share of a gradient that goes to `a` when the larger is taken.
-Tensor share_of_larger(const Tensor& g, const Tensor& a, const Tensor& b) {
-  return where(a < b, 0, where(a == b, g / 2, g));
+Tensor add_multiple(std::string_view op, const Operand& a, const Operand& b, Scalar alpha) {
+  return pointwise<kernel::MulAdd>(
+      op, {a, b, constant(alpha, result_type(a, b))}, [](Grad g) { return g; },
+      [](Grad g, Third alpha) { return g * alpha; }, no_derivative);
 }
 
 // Powers that a few cheap ops give, or else an undefined tensor.
@@ -45,15 +41,10 @@ Tensor simple_power(const Tensor& base, Scalar exponent) {
   if (power == 2) return square(x);
   if (power == 3) return square(x) * x;
   if (power == 0.5) return sqrt(x);
-  if (power == -1) return 1 / x;
+  if (power == -0.5) return rsqrt(x);
+  if (power == -1) return reciprocal(x);
+  if (power == -2) return reciprocal(square(x));
   return {};
-}
-
-// `compare(b, a)`, whose errors name the op and the operands as the caller gave them.
-Tensor mirrored(std::string_view op, Tensor (*compare)(const Operand&, const Operand&),
-                const Operand& a, const Operand& b) {
-  if (a.tensor() && b.tensor()) common_shape(op, a.tensor()->shape(), b.tensor()->shape());
-  return compare(b, a);
 }
 
 }  // namespace
@@ -61,19 +52,26 @@ Tensor mirrored(std::string_view op, Tensor (*compare)(const Operand&, const Ope
 Dtype result_type(const Operand& a, const Operand& b) { return common_dtype(std::array{a, b}); }
 
 Tensor add(const Operand& a, const Operand& b, const AddOptions& options) {
-  return with_alpha("add", a, b, options.alpha, [&](const Operand& term) {
+  if (is_plain_one(options.alpha)) {
     return pointwise<kernel::Add>(
-        {a, term}, [](Grad g) { return g; }, [](Grad g) { return g; });
-  });
+        {a, b}, [](Grad g) { return g; }, [](Grad g) { return g; });
+  }
+  check_factor("add", "alpha", options.alpha, result_type(a, b));
+  return add_multiple("add", a, b, options.alpha);
 }
 
 Tensor sub(const Operand& a, const Operand& b, const AddOptions& options) {
   refuse_bool("sub", a);
   refuse_bool("sub", b);
-  return with_alpha("sub", a, b, options.alpha, [&](const Operand& term) {
+  const Scalar alpha = options.alpha;
+  if (is_plain_one(alpha)) {
     return pointwise<kernel::Sub>(
-        {a, term}, [](Grad g) { return g; }, [](Grad g) { return -g; });
-  });
+        {a, b}, [](Grad g) { return g; }, [](Grad g) { return -g; });
+  }
+  check_factor("sub", "alpha", alpha, result_type(a, b));
+  return add_multiple(
+      "sub", a, b,
+      alpha.dtype() == float64 ? Scalar(-alpha.to<double>()) : Scalar(-alpha.to<int64_t>()));
 }
 
 Tensor mul(const Operand& a, const Operand& b) {
@@ -81,10 +79,30 @@ Tensor mul(const Operand& a, const Operand& b) {
       {a, b}, [](Grad g, Second b) { return g * b; }, [](Grad g, First a) { return g * a; });
 }
 
-Tensor div(const Operand& a, const Operand& b) {
-  return pointwise<kernel::Div>(
-      {a, b}, [](Grad g, Second b) { return g / b; },
-      [](Grad g, First a, Second b) { return -g * (a / b / b); });
+Tensor addcmul(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value) {
+  const Dtype dtype = common_dtype(std::array<Operand, 3>{x, a, b});
+  check_factor("addcmul", "value", value, dtype);
+  return pointwise<kernel::Addcmul>(
+      {x, a, b, constant(value, dtype)}, [](Grad g) { return g; },
+      [](Grad g, Third b, Fourth value) { return g * b * value; },
+      [](Grad g, Second a, Fourth value) { return g * a * value; }, no_derivative);
+}
+
+Tensor addcdiv(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value) {
+  check_floating("addcdiv", result_type(a, b));
+  return pointwise<kernel::Addcdiv>(
+      {x, a, b, value}, [](Grad g) { return g; },
+      [](Grad g, Third b, Fourth value) { return g * value / b; },
+      [](Grad g, Second a, Third b, Fourth value) { return -g * value * (a / b / b); },
+      no_derivative);
+}
+
+Tensor lerp(const Tensor& start, const Tensor& end, const Operand& weight) {
+  check_floating("lerp", result_type(start, end));
+  return pointwise<kernel::Lerp>(
+      {start, end, weight}, [](Grad g, Third weight) { return g * (1 - weight); },
+      [](Grad g, Third weight) { return g * weight; },
+      [](Grad g, First start, Second end) { return g * (end - start); });
 }
 
 Tensor pow(const Operand& base, const Operand& exponent) {
@@ -97,20 +115,8 @@ Tensor pow(const Operand& base, const Operand& exponent) {
       {base, exponent},
       [](Grad g, First x, Second p) { return where(p == 0, 0, g * p * pow(x, p - 1)); },
       [](Grad g, First x, Second p, Output y) {
-        return g * where((x == 0) * (p >= 0), 0, y * log(x));
+        return g * where((x == 0) & (p >= 0), 0, y * log(x));
       });
-}
-
-Tensor maximum(const Operand& a, const Operand& b) {
-  return pointwise<kernel::Maximum>(
-      {a, b}, [](Grad g, First a, Second b) { return share_of_larger(g, a, b); },
-      [](Grad g, First a, Second b) { return share_of_larger(g, b, a); });
-}
-
-Tensor minimum(const Operand& a, const Operand& b) {
-  return pointwise<kernel::Minimum>(
-      {a, b}, [](Grad g, First a, Second b) { return share_of_larger(g, b, a); },
-      [](Grad g, First a, Second b) { return share_of_larger(g, a, b); });
 }
 
 Tensor neg(const Tensor& x) {
@@ -123,28 +129,10 @@ Tensor abs(const Tensor& x) {
   return pointwise<kernel::Abs>({x}, [](Grad g, First x) { return g * sign(x); });
 }
 
-Tensor sign(const Tensor& x) {
-  return pointwise<kernel::Sign>({x}, [](Grad g) { return zeros_like(g); });
-}
+Tensor sign(const Tensor& x) { return pointwise<kernel::Sign>({x}, zero_derivative); }
 
 Tensor square(const Tensor& x) {
   return pointwise<kernel::Square>({x}, [](Grad g, First x) { return g * (2 * x); });
-}
-
-Tensor eq(const Operand& a, const Operand& b) { return pointwise<kernel::Eq>({a, b}); }
-Tensor ne(const Operand& a, const Operand& b) { return pointwise<kernel::Ne>({a, b}); }
-Tensor lt(const Operand& a, const Operand& b) { return pointwise<kernel::Lt>({a, b}); }
-Tensor le(const Operand& a, const Operand& b) { return pointwise<kernel::Le>({a, b}); }
-Tensor gt(const Operand& a, const Operand& b) { return mirrored("gt", lt, a, b); }
-Tensor ge(const Operand& a, const Operand& b) { return mirrored("ge", le, a, b); }
-
-Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
-  if (condition.dtype() != bool_) {
-    fail<DtypeError>("where: the condition must be bool, but it is ", condition.dtype());
-  }
-  return pointwise<kernel::Where>(
-      {condition, a, b}, no_derivative, [](Grad g, First chosen) { return where(chosen, g, 0); },
-      [](Grad g, First chosen) { return where(chosen, 0, g); });
 }
 
 }  // namespace retape

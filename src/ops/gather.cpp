@@ -28,7 +28,7 @@ struct Gather : Op {
   }
 };
 
-struct Scatter : Op {
+struct ScatterAdd : Op {
   static constexpr std::string_view name = "scatter_add";
   kernel::Indexed how;
   int64_t size;
@@ -41,7 +41,7 @@ struct Scatter : Op {
 
   void launch(const Tensor& result, const Tensor& values, const Tensor& index) const {
     launch_fill(result, 0);
-    Launch(name, kernel::ScatterAdd{how}).update(result).read(values).read(index).run();
+    Launch(name, kernel::Scatter{how, true}).update(result).read(values).read(index).run();
   }
 
   static Saves saves(int /*input*/) { return Saves::input(1); }
@@ -51,8 +51,6 @@ struct Scatter : Op {
   }
 };
 
-Tensor with_an_axis(const Tensor& x) { return x.dim() == 0 ? x.view({1}) : x; }
-
 }  // namespace
 
 Tensor gather_along(const Tensor& x, const Tensor& index, const kernel::Indexed& how) {
@@ -61,7 +59,7 @@ Tensor gather_along(const Tensor& x, const Tensor& index, const kernel::Indexed&
 
 Tensor scatter_along(const Tensor& values, const Tensor& index, const kernel::Indexed& how,
                      int64_t size) {
-  return apply(Scatter{{}, how, size}, values, index);
+  return apply(ScatterAdd{{}, how, size}, values, index);
 }
 
 Tensor as_index(std::string_view op, const Tensor& index) {
@@ -71,24 +69,40 @@ Tensor as_index(std::string_view op, const Tensor& index) {
   return index.to(int64);
 }
 
+Tensor spread_along(const Tensor& index, int64_t axis, const Shape& shape) {
+  Shape along = Shape::filled(shape.size(), 1);
+  along[axis] = shape[axis];
+  return index.reshape(along).expand(shape);
+}
+
+void check_covers(std::string_view op, std::string_view role, const Tensor& x, const Tensor& index,
+                  std::optional<int64_t> exempt) {
+  if (index.dim() != x.dim()) {
+    fail<ShapeError>(op, ": the index ", index.shape(), " must have as many axes as the ", role,
+                     ' ', x.shape());
+  }
+  for (int64_t axis = 0; axis < x.dim(); ++axis) {
+    const int64_t size = resolve(x.shape()[axis]);
+    if (axis != exempt && !is_unknown(size) && resolve(index.shape()[axis]) > size) {
+      fail<ShapeError>(op, ": the index ", index.shape(), " is larger than the ", role, ' ',
+                       x.shape(), " on axis ", axis);
+    }
+  }
+}
+
+Tensor part_under(Tensor x, const Tensor& index, std::optional<int64_t> exempt) {
+  for (int64_t axis = 0; axis < x.dim(); ++axis) {
+    const int64_t wanted = resolve(index.shape()[axis]);
+    if (axis != exempt && wanted != resolve(x.shape()[axis])) x = x.narrow(axis, 0, wanted);
+  }
+  return x;
+}
+
 Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) {
   const int64_t axis = wrap_axis("gather", dim, x.dim());
-  Tensor source = with_an_axis(x);
   const Tensor positions = with_an_axis(as_index("gather", index));
-  if (positions.dim() != source.dim()) {
-    fail<ShapeError>("gather: the index ", index.shape(), " must have as many axes as the input ",
-                     x.shape());
-  }
-  for (int64_t other = 0; other < source.dim(); ++other) {
-    const int64_t wanted = resolve(positions.shape()[other]);
-    const int64_t size = resolve(source.shape()[other]);
-    if (other == axis || wanted == size) continue;
-    if (wanted > size && !is_unknown(size)) {
-      fail<ShapeError>("gather: the index ", index.shape(), " is larger than the input ", x.shape(),
-                       " on axis ", other);
-    }
-    source = source.narrow(other, 0, wanted);
-  }
+  check_covers("gather", "input", with_an_axis(x), positions, axis);
+  const Tensor source = part_under(with_an_axis(x), positions, axis);
   const Tensor result = gather_along(source, positions, {.axis = axis, .subject = "gather: index"});
   return index.dim() == 0 ? result.view({}) : result;
 }
@@ -100,10 +114,9 @@ Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {
                      "it is ", index.shape(), " for an input ", x.shape());
   }
   const Tensor source = with_an_axis(x);
-  Shape along = Shape::filled(source.dim(), 1);
   Shape shape = source.shape();
-  along[axis] = shape[axis] = element_count(index.shape());
-  const Tensor positions = as_index("index_select", index).view(along).expand(shape);
+  shape[axis] = element_count(index.shape());
+  const Tensor positions = spread_along(as_index("index_select", index), axis, shape);
   const Tensor result =
       gather_along(source, positions, {.axis = axis, .subject = "index_select: index"});
   return x.dim() == 0 ? result.view({}) : result;

@@ -8,7 +8,6 @@
 #include "ops/pointwise.h"
 #include "ops/region.h"
 #include "retape/creation.h"
-#include "retape/ops/elementwise.h"
 
 namespace retape {
 namespace {
@@ -42,11 +41,6 @@ const Tensor& whole_of(const Tensor& tensor) {
   return base ? *base : tensor;
 }
 
-bool write_needs_tape(const Tensor& target, const Tensor& source) {
-  if (context.inferring && target.device() != meta) return false;
-  return needs_tape(std::array{&target, &whole_of(target), &source}) && target.is_floating_point();
-}
-
 void record_overwrite(std::string_view name, const Tensor& target, const Tensor& source) {
   const Tensor& base = whole_of(target);
   record(Overwrite{{}, name, layout_of(base), layout_of(target)}, std::array{&base, &source},
@@ -73,23 +67,6 @@ void copy_saved_values(const Tensor& target, const Tensor& result, std::uint64_t
   }
 }
 
-// Without a gradient or a conversion, a formula can write straight into its first operand.
-template <class Formula>
-bool run_in_place(std::string_view name, const Tensor& target, const Operand& other) {
-  const Dtype dtype = target.dtype();
-  const Tensor* given = other.tensor();
-  if (!is_floating_point(dtype) || (given && given->dtype() != dtype)) return false;
-  if (context.detects_anomalies) return false;
-  const Tensor operand = given ? *given : constant(other.number(), dtype);
-  if (write_needs_tape(target, operand) || !broadcasts_to(operand.shape(), target.shape())) {
-    return false;
-  }
-  check_writable(name, target, false);
-  const Tensor apart = apart_from(target, operand);
-  launch_formula(kernel::formula_of<Formula>, target, std::array{&target, &apart});
-  return true;
-}
-
 const Tensor& write(std::string_view name, const Tensor& target, const Tensor& source) {
   if (!broadcasts_to(source.shape(), target.shape())) {
     fail<ShapeError>(name, ": cannot broadcast ", source.shape(), " into a tensor ",
@@ -103,6 +80,11 @@ const Tensor& write(std::string_view name, const Tensor& target, const Tensor& s
 }
 
 }  // namespace
+
+bool write_needs_tape(const Tensor& target, const Tensor& source) {
+  if (context.inferring && target.device() != meta) return false;
+  return needs_tape(std::array{&target, &whole_of(target), &source}) && target.is_floating_point();
+}
 
 void check_writable(std::string_view name, const Tensor& target, bool is_taped) {
   const Tensor& base = whole_of(target);
@@ -158,6 +140,30 @@ void take_result(std::string_view name, const Tensor& target, const Tensor& resu
   attach(target, edge_of(result.to(target.dtype())));
 }
 
+bool run_in_place(std::string_view name, kernel::Formula formula, const Tensor& target,
+                  std::span<const Operand> operands) {
+  if (!target.is_floating_point() || context.detects_anomalies) return false;
+  const bool has_condition = signature(formula).typing == kernel::Typing::selection;
+  std::array<Tensor, kernel::max_arity> tensors;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Dtype dtype = has_condition && i == 0 ? bool_ : target.dtype();
+    if (operands[i].tensor() && operands[i].tensor()->dtype() != dtype) return false;
+    tensors[i] = in_dtype(operands[i], dtype);
+    if (write_needs_tape(target, tensors[i]) ||
+        !broadcasts_to(tensors[i].shape(), target.shape())) {
+      return false;
+    }
+  }
+  check_writable(name, target, false);
+  std::array<const Tensor*, kernel::max_arity> inputs{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (!tensors[i].is_same(target)) tensors[i] = apart_from(target, tensors[i]);
+    inputs[i] = &tensors[i];
+  }
+  launch_formula(formula, target, TensorRefs(inputs.data(), operands.size()));
+  return true;
+}
+
 const Tensor& Tensor::copy_(const Tensor& source) const { return write("copy_", *this, source); }
 
 const Tensor& Tensor::fill_(Scalar value) const {
@@ -166,33 +172,5 @@ const Tensor& Tensor::fill_(Scalar value) const {
 }
 
 const Tensor& Tensor::zero_() const { return write("zero_", *this, constant(0, dtype())); }
-
-const Tensor& Tensor::add_(const Operand& other, const AddOptions& options) const {
-  if (options.alpha.to<double>() == 1 && run_in_place<kernel::Add>("add_", *this, other)) {
-    return *this;
-  }
-  return in_place("add_", *this, [&] { return add(other, options); });
-}
-
-const Tensor& Tensor::sub_(const Operand& other, const AddOptions& options) const {
-  if (options.alpha.to<double>() == 1 && run_in_place<kernel::Sub>("sub_", *this, other)) {
-    return *this;
-  }
-  return in_place("sub_", *this, [&] { return sub(other, options); });
-}
-
-const Tensor& Tensor::mul_(const Operand& other) const {
-  if (run_in_place<kernel::Mul>("mul_", *this, other)) return *this;
-  return in_place("mul_", *this, [&] { return mul(other); });
-}
-
-const Tensor& Tensor::div_(const Operand& other) const {
-  if (run_in_place<kernel::Div>("div_", *this, other)) return *this;
-  return in_place("div_", *this, [&] { return div(other); });
-}
-
-const Tensor& Tensor::relu_() const {
-  return in_place("relu_", *this, [&] { return relu(); });
-}
 
 }  // namespace retape

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 #include <string_view>
 
 #include "dispatch/node.h"
+#include "kernel/formula.h"
 
 namespace retape {
 
@@ -19,6 +22,21 @@ const Tensor& in_place(std::string_view name, const Tensor& target, const Comput
   const std::uint64_t since = Node::next_sequence();
   take_result(name, target, compute(), since);
   return target;
+}
+
+/// Whether writing what `source` holds into `target` goes on the tape.
+bool write_needs_tape(const Tensor& target, const Tensor& source);
+
+/// Runs a formula straight into a floating `target`, if that needs no gradient and no conversion.
+bool run_in_place(std::string_view name, kernel::Formula formula, const Tensor& target,
+                  std::span<const Operand> operands);
+
+/// `in_place` where `compute()` is this formula of the operands. It usually saves the copy.
+template <class Formula, class Compute>
+const Tensor& in_place(std::string_view name, const Tensor& target,
+                       std::initializer_list<Operand> operands, const Compute& compute) {
+  if (run_in_place(name, kernel::formula_of<Formula>, target, operands)) return target;
+  return in_place(name, target, compute);
 }
 
 /// Throws unless each element of `target` can be written, and the tape can follow the write.

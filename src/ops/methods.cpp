@@ -28,34 +28,6 @@ Tensor Tensor::as_strided(const Shape& shape, const Strides& strides,
   return retape::as_strided(*this, shape, strides, storage_offset);
 }
 
-Tensor Tensor::add(const Operand& other, const AddOptions& options) const {
-  return retape::add(*this, other, options);
-}
-Tensor Tensor::sub(const Operand& other, const AddOptions& options) const {
-  return retape::sub(*this, other, options);
-}
-Tensor Tensor::mul(const Operand& other) const { return retape::mul(*this, other); }
-Tensor Tensor::div(const Operand& other) const { return retape::div(*this, other); }
-Tensor Tensor::pow(const Operand& exponent) const { return retape::pow(*this, exponent); }
-Tensor Tensor::maximum(const Operand& other) const { return retape::maximum(*this, other); }
-Tensor Tensor::minimum(const Operand& other) const { return retape::minimum(*this, other); }
-Tensor Tensor::eq(const Operand& other) const { return retape::eq(*this, other); }
-Tensor Tensor::ne(const Operand& other) const { return retape::ne(*this, other); }
-Tensor Tensor::lt(const Operand& other) const { return retape::lt(*this, other); }
-Tensor Tensor::le(const Operand& other) const { return retape::le(*this, other); }
-Tensor Tensor::gt(const Operand& other) const { return retape::gt(*this, other); }
-Tensor Tensor::ge(const Operand& other) const { return retape::ge(*this, other); }
-Tensor Tensor::neg() const { return retape::neg(*this); }
-Tensor Tensor::abs() const { return retape::abs(*this); }
-Tensor Tensor::sign() const { return retape::sign(*this); }
-Tensor Tensor::square() const { return retape::square(*this); }
-Tensor Tensor::sqrt() const { return retape::sqrt(*this); }
-Tensor Tensor::exp() const { return retape::exp(*this); }
-Tensor Tensor::log() const { return retape::log(*this); }
-Tensor Tensor::tanh() const { return retape::tanh(*this); }
-Tensor Tensor::sigmoid() const { return retape::sigmoid(*this); }
-Tensor Tensor::relu() const { return retape::relu(*this); }
-
 Tensor Tensor::sum(const Dims& dim, const ReduceOptions& options) const {
   return retape::sum(*this, dim, options);
 }

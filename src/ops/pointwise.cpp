@@ -77,25 +77,34 @@ Dtype common_dtype(std::span<const Operand> operands) {
   return dtype == float64 && tensors != float64 ? get_default_dtype() : dtype;
 }
 
+void check_floating(std::string_view op, Dtype dtype) {
+  if (is_floating_point(dtype)) return;
+  fail<DtypeError>(op, ": the dtype must be floating, but it is ", dtype);
+}
+
 Tensor to_floating(const Tensor& x) {
   return x.is_floating_point() ? x : x.to(get_default_dtype());
 }
 
-Tensor apply_pointwise(const PointwiseRule& rule, std::span<const Operand> operands) {
+Tensor apply_pointwise(std::string_view name, const PointwiseRule& rule,
+                       std::span<const Operand> operands) {
   const kernel::Signature& formula = signature(rule.formula);
   const std::size_t conditions = formula.typing == Typing::selection ? 1 : 0;
   const Dtype dtype = computing_dtype(formula.typing, operands.subspan(conditions));
+  if (formula.typing == Typing::integral && is_floating_point(dtype)) {
+    fail<DtypeError>(name, ": the dtype must be an integer or bool, but it is ", dtype);
+  }
 
   std::array<Tensor, kernel::max_arity> converted;
   std::array<const Tensor*, kernel::max_arity> inputs{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
     inputs[i] = operands[i].tensor();
     if (inputs[i] && (i < conditions || inputs[i]->dtype() == dtype)) continue;
-    converted[i] = inputs[i] ? inputs[i]->to(dtype) : constant(operands[i].number(), dtype);
+    converted[i] = in_dtype(operands[i], dtype);
     inputs[i] = &converted[i];
   }
   const TensorRefs given(inputs.data(), operands.size());
-  return apply_with(Pointwise{{}, formula.name, &rule}, given, given);
+  return apply_with(Pointwise{{}, name, &rule}, given, given);
 }
 
 void launch_formula(kernel::Formula formula, const Tensor& result, TensorRefs inputs) {

@@ -13,6 +13,7 @@
 
 #include "dispatch/apply.h"
 #include "kernel/formula.h"
+#include "retape/creation.h"
 
 namespace retape {
 
@@ -26,6 +27,7 @@ struct SavedOperand : Tensor {
 using First = SavedOperand<0>;
 using Second = SavedOperand<1>;
 using Third = SavedOperand<2>;
+using Fourth = SavedOperand<3>;
 
 struct Output : Tensor {
   static constexpr Saves saves = Saves::output();
@@ -39,6 +41,9 @@ struct Derivative {
 
 /// For an operand that never has a gradient, such as a condition.
 inline constexpr std::nullptr_t no_derivative = nullptr;
+
+/// For an operand that the result depends on only in steps.
+inline constexpr auto zero_derivative = [](Grad g) { return zeros_like(g); };
 
 template <class Lambda>
 constexpr Derivative derivative_from() {
@@ -57,15 +62,23 @@ struct PointwiseRule {
   std::array<Derivative, kernel::max_arity> derivatives;
 };
 
-Tensor apply_pointwise(const PointwiseRule& rule, std::span<const Operand> operands);
+Tensor apply_pointwise(std::string_view name, const PointwiseRule& rule,
+                       std::span<const Operand> operands);
 
+/// For an op that is not named after its formula. `name` must be a literal.
 template <class Formula, class... Lambdas>
-Tensor pointwise(std::initializer_list<Operand> operands, Lambdas... /*derivatives*/) {
+Tensor pointwise(std::string_view name, std::initializer_list<Operand> operands,
+                 Lambdas... /*derivatives*/) {
   static_assert(sizeof...(Lambdas) == (Formula::typing == kernel::Typing::predicate
                                            ? 0
                                            : static_cast<std::size_t>(Formula::arity)));
   static constexpr PointwiseRule rule{kernel::formula_of<Formula>, {derivative_from<Lambdas>()...}};
-  return apply_pointwise(rule, operands);
+  return apply_pointwise(name, rule, operands);
+}
+
+template <class Formula, class... Lambdas>
+Tensor pointwise(std::initializer_list<Operand> operands, Lambdas... derivatives) {
+  return pointwise<Formula>(Formula::name, operands, derivatives...);
 }
 
 /// The shape that both broadcast to. Throws if there is none.
@@ -73,6 +86,19 @@ Shape common_shape(std::string_view op, const Shape& a, const Shape& b);
 
 /// The dtype that the operands promote to.
 Dtype common_dtype(std::span<const Operand> operands);
+
+/// The dtype of a tensor, or the widest of a number's kind.
+inline Dtype own_dtype(const Operand& x) {
+  return x.tensor() ? x.tensor()->dtype() : x.number().dtype();
+}
+
+/// The operand as a tensor of that dtype.
+inline Tensor in_dtype(const Operand& x, Dtype dtype) {
+  return x.tensor() ? x.tensor()->to(dtype) : constant(x.number(), dtype);
+}
+
+/// Throws a DtypeError unless `dtype` is floating.
+void check_floating(std::string_view op, Dtype dtype);
 
 /// `x` if it is floating, and otherwise `x` in the default dtype.
 Tensor to_floating(const Tensor& x);

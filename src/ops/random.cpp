@@ -3,8 +3,8 @@
 #include <random>
 
 #include "core/fail.h"
-#include "dispatch/apply.h"
 #include "ops/in_place.h"
+#include "ops/pointwise.h"
 #include "retape/creation.h"
 #include "retape/ops/elementwise.h"
 
@@ -28,10 +28,21 @@ Tensor draw(std::string_view op, const kernel::Random& random, const Shape& shap
 
 Tensor draw_real(std::string_view op, Kind kind, const Shape& shape, const RandomOptions& options) {
   const Dtype dtype = options.dtype ? *options.dtype : get_default_dtype();
-  if (!is_floating_point(dtype)) {
-    fail<DtypeError>(op, ": the dtype must be floating, but it is ", dtype);
-  }
+  check_floating(op, dtype);
   return draw(op, {kind}, shape, dtype, options);
+}
+
+Tensor draw_integers(std::string_view op, int64_t low, int64_t high, const Shape& shape,
+                     const RandomOptions& options) {
+  if (low >= high) fail<ValueError>(op, ": low ", low, " must be less than high ", high);
+  const Dtype dtype = options.dtype.value_or(int64);
+  if (dtype == bool_ && (low < 0 || high > 2)) {
+    fail<ValueError>(op, ": bool cannot hold the numbers from ", low, " to ", high - 1);
+  }
+  check_fits(op, low, dtype);
+  check_fits(op, high - 1, dtype);
+  const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  return draw(op, {Kind::integer, low, range}, shape, int64, options);
 }
 
 RandomOptions like(const Tensor& input, RandomOptions options) {
@@ -39,6 +50,14 @@ RandomOptions like(const Tensor& input, RandomOptions options) {
   options.dtype = options.dtype.value_or(input.dtype());
   options.device = options.device.value_or(input.device());
   return options;
+}
+
+// target = shift + scale draws
+const Tensor& draw_into(std::string_view op, Kind kind, const Tensor& target, double shift,
+                        double scale, const Generator& generator) {
+  const Tensor draws = draw_real(op, kind, target.shape(), like(target, {.generator = generator}));
+  return in_place<kernel::MulAdd>(op, target, {shift, draws, scale},
+                                  [&] { return add(shift, draws, {.alpha = scale}); });
 }
 
 }  // namespace
@@ -98,16 +117,30 @@ Tensor randint(int64_t high, const Shape& shape, const RandomOptions& options) {
 }
 
 Tensor randint(int64_t low, int64_t high, const Shape& shape, const RandomOptions& options) {
-  if (low >= high) fail<ValueError>("randint: low ", low, " must be less than high ", high);
-  check_fits("randint", low, options.dtype.value_or(int64));
-  check_fits("randint", high - 1, options.dtype.value_or(int64));
-  const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
-  return draw("randint", {Kind::integer, low, range}, shape, int64, options);
+  return draw_integers("randint", low, high, shape, options);
+}
+
+Tensor randint_like(const Tensor& input, int64_t high, const RandomOptions& options) {
+  return randint_like(input, 0, high, options);
+}
+
+Tensor randint_like(const Tensor& input, int64_t low, int64_t high, const RandomOptions& options) {
+  return draw_integers("randint_like", low, high, input.shape(), like(input, options));
 }
 
 Tensor randperm(int64_t n, const RandomOptions& options) {
   if (n > 0) check_fits("randperm", n - 1, options.dtype.value_or(int64));
   return draw("randperm", {Kind::permutation}, {n}, int64, options);
+}
+
+const Tensor& Tensor::random_(int64_t from, int64_t to) const {
+  return random_(from, to, default_generator());
+}
+
+const Tensor& Tensor::random_(int64_t from, int64_t to, const Generator& generator) const {
+  return in_place("random_", *this, [&] {
+    return draw_integers("random_", from, to, shape(), like(*this, {.generator = generator}));
+  });
 }
 
 const Tensor& Tensor::uniform_(double from, double to) const {
@@ -116,8 +149,7 @@ const Tensor& Tensor::uniform_(double from, double to) const {
 
 const Tensor& Tensor::uniform_(double from, double to, const Generator& generator) const {
   if (!(from <= to)) fail<ValueError>("uniform_: from ", from, " must not be above to ", to);
-  return in_place("uniform_", *this,
-                  [&] { return rand_like(*this, {.generator = generator}) * (to - from) + from; });
+  return draw_into("uniform_", Kind::uniform, *this, from, to - from, generator);
 }
 
 const Tensor& Tensor::normal_(double mean, double std) const {
@@ -126,8 +158,7 @@ const Tensor& Tensor::normal_(double mean, double std) const {
 
 const Tensor& Tensor::normal_(double mean, double std, const Generator& generator) const {
   if (!(std >= 0)) fail<ValueError>("normal_: std must not be negative, but it is ", std);
-  return in_place("normal_", *this,
-                  [&] { return randn_like(*this, {.generator = generator}) * std + mean; });
+  return draw_into("normal_", Kind::normal, *this, mean, std, generator);
 }
 
 }  // namespace retape

@@ -73,7 +73,8 @@ bool launch_trivial(kernel::Reduce reduce, const Tensor& result, const Tensor& x
   } else if (count == 1 && gives_index(reduce.kind)) {
     launch_fill(result, 0);
   } else if (count == 1) {
-    launch_copy(result, (reduce.divisor == 1 ? x : x / reduce.divisor).view(result.shape()));
+    const Tensor term = reduce.kind == Kind::sum_of_squares ? square(x) : x;
+    launch_copy(result, (reduce.divisor == 1 ? term : term / reduce.divisor).view(result.shape()));
   }
   return count <= 1;
 }
@@ -128,6 +129,7 @@ void launch_reduce(std::string_view name, kernel::Reduce reduce, const Tensor& r
   const ReducedAxes first{first_run(axes, x.shape()), true};
   const Tensor partial = allocate(name, {x.dtype(), first.result_shape(x.shape())}, x.device());
   launch_reduce(name, {reduce.kind}, partial, x, first.axes);
+  if (reduce.kind == Kind::sum_of_squares) reduce.kind = Kind::sum;
   launch_reduce(name, reduce, result, partial, axes);
 }
 

@@ -14,21 +14,22 @@ Layout located(const Tensor& x, Layout region) {
 }
 
 struct PlaceRegion : Op {
-  static constexpr std::string_view name = "place_region";
+  std::string_view name;
   Layout region;
   Shape shape;
+  Scalar background;
 
   TensorType type(const Tensor& values) const { return {values.dtype(), shape}; }
 
   void launch(const Tensor& result, const Tensor& values) const {
     const bool overlaps = may_overlap_itself(region);
     const int64_t count = result.numel();
-    if (overlaps || values.numel() != count) launch_fill(result, 0);
+    if (overlaps || values.numel() != count) launch_fill(result, background);
     if (!overlaps) return launch_copy(alias(result, located(result, region)), values);
 
     const Tensor positions = take_region(arange(count), region).reshape({-1});
     const Tensor terms = values.reshape({-1});
-    Launch(name, kernel::ScatterAdd{})
+    Launch(name, kernel::Scatter{{}, true})
         .update(result, dense_layout(result.dtype(), {count}))
         .read(terms)
         .read(positions)
@@ -68,7 +69,12 @@ Tensor take_region(const Tensor& x, const Layout& region) {
 Tensor place_region(const Tensor& values, const Layout& region, const Shape& shape) {
   const bool is_whole = values.device() != meta && region.offset == 0 && is_contiguous(region) &&
                         product(region.shape) == product(shape);
-  return is_whole ? values.reshape(shape) : apply(PlaceRegion{{}, region, shape}, values);
+  return is_whole ? values.reshape(shape) : surround("place_region", values, region, shape, 0);
+}
+
+Tensor surround(std::string_view name, const Tensor& values, const Layout& region,
+                const Shape& shape, Scalar background) {
+  return apply(PlaceRegion{{}, name, region, shape, background}, values);
 }
 
 Tensor erase_region(const Tensor& x, const Layout& region) {

@@ -8,11 +8,31 @@
 
 namespace retape {
 
+/// `length` indices of one axis, from `start` on in steps of `step`.
+inline Layout sliced(Layout layout, int64_t axis, int64_t start, int64_t length, int64_t step = 1) {
+  if (length != 0) layout.offset += start * layout.strides[axis];
+  layout.shape[axis] = length;
+  if (length > 1) layout.strides[axis] *= step;
+  return layout;
+}
+
+/// One index of one axis, without that axis.
+inline Layout selected(Layout layout, int64_t axis, int64_t index) {
+  layout.offset += index * layout.strides[axis];
+  layout.shape.erase(axis);
+  layout.strides.erase(axis);
+  return layout;
+}
+
 /// Those elements of `x`.
 Tensor take_region(const Tensor& x, const Layout& region);
 
 /// Zeros of `shape`, with `values` added at the region. It is the transpose of `take_region`.
 Tensor place_region(const Tensor& values, const Layout& region, const Shape& shape);
+
+/// A new tensor of `shape`, with `values` at the region and `background` around it.
+Tensor surround(std::string_view name, const Tensor& values, const Layout& region,
+                const Shape& shape, Scalar background);
 
 /// `x` with zeros at the region.
 Tensor erase_region(const Tensor& x, const Layout& region);

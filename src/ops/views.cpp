@@ -73,12 +73,8 @@ int64_t clamp_bound(int64_t bound, int64_t size) {
 }
 
 Tensor slice_axis(const Tensor& x, int64_t axis, int64_t start, int64_t length, int64_t step) {
-  return view_of_part("slice", x, [&](Layout layout) {
-    if (length != 0) layout.offset += start * layout.strides[axis];
-    layout.shape[axis] = length;
-    if (length > 1) layout.strides[axis] *= step;
-    return layout;
-  });
+  return view_of_part(
+      "slice", x, [&](const Layout& layout) { return sliced(layout, axis, start, length, step); });
 }
 
 }  // namespace
@@ -110,6 +106,16 @@ Tensor flatten(const Tensor& x, int64_t start_dim, int64_t end_dim) {
   shape[first] = element_count({shape.begin() + first, shape.begin() + last + 1});
   for (int64_t axis = last; axis > first; --axis) shape.erase(axis);
   return x.reshape(shape);
+}
+
+Tensor unflatten(const Tensor& x, int64_t dim, const Shape& sizes) {
+  const int64_t axis = existing_axis("unflatten", dim, x.dim());
+  if (sizes.empty()) fail<ShapeError>("unflatten: the sizes are empty");
+  const Shape parts = settle_shape("unflatten", {x.shape()[axis]}, sizes);
+  Shape shape = x.shape();
+  shape.erase(axis);
+  for (int64_t i = 0; i < parts.size(); ++i) shape.insert(axis + i, parts[i]);
+  return x.view(shape);
 }
 
 Tensor squeeze(const Tensor& x) { return squeeze(x, identity_order(x.dim())); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "retape/compile.h"
 #include "retape/config.h"
 #include "retape/nn/functional.h"
 #include "support/check.h"
@@ -135,6 +136,79 @@ TEST_CASE("dropout at its limits") {
   CHECK(holds(nn::dropout(x, {.p = 1}), {0, 0}));
   CHECK_REFUSED(ValueError, nn::dropout(x, {.p = 1.5}), "dropout", "1.5");
   CHECK_REFUSED(ValueError, nn::dropout(x, {.p = nan}), "dropout", "nan");
+}
+
+TEST_CASE("bernoulli gives one with each probability") {
+  manual_seed(1);
+  const Tensor coins = bernoulli(tensor({0.0, 0.3, 1.0}).expand({count, 3}));
+  CHECK(identical(coins.select(1, 0), zeros({count})));
+  CHECK(has_share(coins.select(1, 1) == 1, 0.3));
+  CHECK(identical(coins.select(1, 2), ones({count})));
+  CHECK(has_share(empty({count}, {.dtype = bool_}).bernoulli_(0.8), 0.8));
+}
+
+TEST_CASE("normal shifts and scales each draw") {
+  manual_seed(1);
+  const Tensor draws = normal(tensor({-3.0, 5.0}), tensor({0.0, 2.0}).expand({count, 2}));
+  CHECK(identical(draws.select(1, 0), full({count}, -3.0)));
+  CHECK(has_share(draws.select(1, 1) < 7, 0.841345));
+  CHECK(has_share(normal(5, 2, {count}) < 3, 0.158655));
+}
+
+TEST_CASE("random_ and randint_like draw whole numbers in any dtype") {
+  manual_seed(1);
+  const Tensor x = empty({count}).random_(-1, 3);
+  for (const int value : {-1, 0, 1, 2}) CHECK(has_share(x == value, 0.25));
+  CHECK(randint_like(x, 5).dtype() == float32);
+  CHECK(has_share(randint_like(x, 5) == 4, 0.2));
+  CHECK_REFUSED(ValueError, empty({2}, {.dtype = bool_}).random_(0, 3), "random_", "bool");
+}
+
+TEST_CASE("multinomial with replacement follows the weights") {
+  manual_seed(1);
+  const Tensor weights = tensor({1.0, 0.0, 2.0, 3.0, 4.0});
+  const Tensor draws = multinomial(weights, count, {.replacement = true});
+  for (int category = 0; category < 5; ++category) {
+    const double share = weights[category].item<double>() / 10;
+    CHECK(
+        (share > 0 ? has_share(draws == category, share) : !amax(draws == category).item<bool>()));
+  }
+}
+
+TEST_CASE("multinomial without replacement draws from what is left") {
+  manual_seed(1);
+  const Tensor draws = multinomial(tensor({1.0, 0.0, 3.0, 6.0}).expand({count, 4}), 3);
+  CHECK(identical(square(draws).sum(1), full({count}, 0 + 4 + 9)));
+  CHECK(has_share((draws.select(1, 0) == 3) & (draws.select(1, 1) == 2), 0.6 * 0.75));
+  CHECK(has_share((draws.select(1, 0) == 0) & (draws.select(1, 1) == 3), 0.1 * 6 / 9));
+}
+
+TEST_CASE("a replay draws what eager code draws, and refuses bad probabilities") {
+  const Generator generator;
+  const auto categories = [&](const Tensor& p) {
+    return multinomial(p, 2, {.generator = generator});
+  };
+  const auto coins = [&](const Tensor& p) { return bernoulli(p, {.generator = generator}); };
+  const auto replayed_categories = compile(categories);
+  const auto replayed_coins = compile(coins);
+  const Tensor p = rand({40, 3});
+  for (const int seed : {1, 2}) {
+    generator.manual_seed(seed);
+    const std::array expected{categories(p), coins(p)};
+    generator.manual_seed(seed);
+    CHECK(identical(replayed_categories(p), expected[0]));
+    CHECK(identical(replayed_coins(p), expected[1]));
+  }
+  const auto with_last = [&](const NestedValues& row) {
+    Tensor changed = p.clone();
+    changed[39].copy_(tensor(row));
+    return changed;
+  };
+  CHECK_REFUSED(ValueError, replayed_categories(with_last({1, -2, 1})), "multinomial", "-2");
+  CHECK_REFUSED(ValueError, replayed_categories(with_last({1, nan, 1})), "multinomial", "nan");
+  CHECK_REFUSED(ValueError, replayed_categories(with_last({0, 0, 0})), "multinomial", "sum");
+  CHECK_REFUSED(ValueError, replayed_categories(with_last({0, 1, 0})), "without replacement");
+  CHECK_REFUSED(ValueError, replayed_coins(with_last({0, 1.5, 0})), "bernoulli", "1.5");
 }
 
 TEST_SUITE_END();

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -102,9 +103,33 @@ std::vector<T> samples() {
 }
 
 template <class F, class T, class Reference>
-void check_unary(const Reference& reference) {
-  const std::vector<T> xs = samples<T>();
+void check_unary(const Reference& reference, const std::vector<T>& xs = samples<T>()) {
   check_accuracy<F>([&](Exact x, Exact /*unused*/) { return reference(x); }, xs, xs);
+}
+
+// Each sample with another, and each pair of edge cases.
+template <class F, class T, class Reference>
+void check_binary(const Reference& reference) {
+  std::vector<T> xs = samples<T>();
+  std::vector<T> ys = xs;
+  std::ranges::shuffle(ys, std::mt19937_64(3));
+  for (const T x : edge_cases<T>()) {
+    for (const T y : edge_cases<T>()) {
+      xs.push_back(x);
+      ys.push_back(y);
+    }
+  }
+  check_accuracy<F>(reference, xs, ys);
+}
+
+// With the numbers nearest to multiples of pi / 2, where the reduction cancels most digits.
+template <class T>
+std::vector<T> angles() {
+  std::vector<T> values = samples<T>();
+  for (Exact quarters = 1; quarters < 1e10; quarters = std::ceil(quarters * 1.001L)) {
+    values.push_back(static_cast<T>(quarters * std::numbers::pi_v<Exact> / 2));
+  }
+  return values;
 }
 
 Exact exact_pow(Exact x, Exact y) { return std::pow(x, y); }
@@ -147,6 +172,95 @@ TEST_CASE_TEMPLATE("tanh is within 4 ulp", T, float, double) {
 
 TEST_CASE_TEMPLATE("sigmoid is within 4 ulp", T, float, double) {
   check_unary<Sigmoid, T>([](Exact x) { return 1 / (1 + std::exp(-x)); });
+}
+
+TEST_CASE_TEMPLATE("the relatives of exp and log are within 4 ulp", T, float, double) {
+  check_unary<Rsqrt, T>([](Exact x) { return 1 / std::sqrt(x); });
+  check_unary<Expm1, T>([](Exact x) { return std::expm1(x); });
+  check_unary<Log1p, T>([](Exact x) { return std::log1p(x); });
+  check_unary<Log2, T>([](Exact x) { return std::log2(x); });
+  check_unary<Log10, T>([](Exact x) { return std::log10(x); });
+  check_unary<Sinh, T>([](Exact x) { return std::sinh(x); });
+  check_unary<Cosh, T>([](Exact x) { return std::cosh(x); });
+}
+
+TEST_CASE_TEMPLATE("sin, cos and tan are within 4 ulp, for angles of every magnitude", T, float,
+                   double) {
+  check_unary<Sin, T>([](Exact x) { return std::sin(x); }, angles<T>());
+  check_unary<Cos, T>([](Exact x) { return std::cos(x); }, angles<T>());
+  check_unary<Tan, T>([](Exact x) { return std::tan(x); }, angles<T>());
+}
+
+TEST_CASE_TEMPLATE("their inverses are within 4 ulp", T, float, double) {
+  check_unary<Asin, T>([](Exact x) { return std::asin(x); });
+  check_unary<Acos, T>([](Exact x) { return std::acos(x); });
+  check_unary<Atan, T>([](Exact x) { return std::atan(x); });
+  check_binary<Atan2, T>([](Exact y, Exact x) { return std::atan2(y, x); });
+}
+
+TEST_CASE_TEMPLATE("erf and lgamma are within 4 ulp", T, float, double) {
+  check_unary<Erf, T>([](Exact x) { return std::erf(x); });
+  check_unary<Lgamma, T>([](Exact x) { return std::lgamma(x); });
+}
+
+TEST_CASE_TEMPLATE("softplus and logsigmoid are within 4 ulp", T, float, double) {
+  const auto softplus = [](Exact x) {
+    return std::fmax(x, 0) + std::log1p(std::exp(-std::abs(x)));
+  };
+  std::vector<T> xs = samples<T>();
+  // Further out, the result underflows to a zero of either sign.
+  std::erase_if(xs, [](T x) { return std::abs(x) > 80; });
+  check_unary<Logsigmoid, T>([&](Exact x) { return -softplus(-x); }, xs);
+  check_accuracy<Softplus>([&](Exact x, Exact /*threshold*/) { return softplus(x); }, xs,
+                           std::vector<T>(xs.size(), 100));
+}
+
+TEST_CASE_TEMPLATE("gelu keeps its relative accuracy far below zero", T, float, double) {
+  std::vector<T> xs;
+  for (int step = 0; step < 2000; ++step) xs.push_back(static_cast<T>(-12 + step * 0.0091));
+  on_every_target([&] {
+    const std::vector<T> actual = map_to<Gelu, T>(xs);
+    double worst = 0;
+    for (std::size_t i = 0; i < xs.size(); ++i) {
+      const Exact exact = xs[i] * std::erfc(-xs[i] / std::numbers::sqrt2_v<Exact>) / 2;
+      // Rounding x by half an ulp would move the result by up to x^2 ulp.
+      worst = std::max(
+          worst, ulps_between(actual[i], exact) / (1 + std::abs(xs[i])) / (1 + std::abs(xs[i])));
+    }
+    CHECK(worst <= allowed_ulps);
+  });
+}
+
+TEST_CASE_TEMPLATE("rounding and fmod keep the sign of zero, at every magnitude", T, float,
+                   double) {
+  check_unary<Floor, T>([](Exact x) { return std::floor(x); });
+  check_unary<Ceil, T>([](Exact x) { return std::ceil(x); });
+  check_unary<Trunc, T>([](Exact x) { return std::trunc(x); });
+  check_unary<Round, T>([](Exact x) { return std::nearbyint(x); });
+  check_binary<Fmod, T>([](Exact a, Exact b) { return std::fmod(a, b); });
+}
+
+TEST_CASE_TEMPLATE("log2 and log10 are exact at powers of their base", T, float, double) {
+  std::vector<T> exponents;
+  std::vector<T> twos;
+  std::vector<T> tens;
+  for (int exponent = -30; exponent <= 30; ++exponent) {
+    exponents.push_back(static_cast<T>(exponent));
+    twos.push_back(std::ldexp(T{1}, exponent));
+    tens.push_back(static_cast<T>(std::pow(Exact{10}, exponent)));
+  }
+  on_every_target([&] {
+    CHECK(map_to<Log2, T>(twos) == exponents);
+    CHECK(map_to<Log10, T>(tens) == exponents);
+  });
+}
+
+TEST_CASE("the lowest integer over -1 wraps around, and doesn't trap") {
+  constexpr int lowest = std::numeric_limits<int>::lowest();
+  on_every_target([] {
+    CHECK(map_to<FloorDivide, int>(std::vector{lowest}, {-1}) == std::vector{lowest});
+    CHECK(map_to<Remainder, int>(std::vector{lowest}, {-1}) == std::vector{0});
+  });
 }
 
 TEST_CASE_TEMPLATE("pow is within 4 ulp, for results of every magnitude", T, float, double) {

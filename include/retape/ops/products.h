@@ -1,4 +1,5 @@
-// The three matrix products. A flag swaps the last two axes of its operand, and never copies it.
+// The three matrix products, and what is built on them. A flag swaps the last two axes of its
+// operand, and never copies it.
 //
 // Both operands have one dtype. `out_dtype` may widen float32 to float64. The product of uint8 or
 // int8 with int8 is an exact int32.
@@ -6,6 +7,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "retape/tensor.h"
 
@@ -46,5 +49,28 @@ struct BatchMatmulOptions {
 /// broadcasts against the result before `layout_out` applies.
 Tensor batch_matmul(const Tensor& a, const Tensor& b, const Tensor& bias = {},
                     const BatchMatmulOptions& options = {});
+
+// These take exactly the ranks shown, and don't broadcast.
+
+/// (m, k) by (k, n).
+Tensor mm(const Tensor& a, const Tensor& b);
+/// (batch, m, k) by (batch, k, n).
+Tensor bmm(const Tensor& a, const Tensor& b);
+/// (m, k) by (k).
+Tensor mv(const Tensor& a, const Tensor& b);
+/// (k) by (k).
+Tensor dot(const Tensor& a, const Tensor& b);
+/// (m) by (n) gives (m, n). The dtypes promote.
+Tensor outer(const Tensor& a, const Tensor& b);
+
+/// beta input + alpha mm(a, b), where `input` broadcasts. With beta = 0, even its NaN is ignored.
+Tensor addmm(const Tensor& input, const Tensor& a, const Tensor& b,
+             const AddmmOptions& options = {});
+
+/// A sum of products in Einstein's notation, such as "bij,bjk->bik". A letter that repeats within
+/// an operand takes a diagonal, and "..." stands for the unnamed axes. Sizes of 1 broadcast, and
+/// dtypes promote. Without "->", the result has "..." and then the letters that appear once, in
+/// alphabetical order. If it only rearranges one operand, the result is a view.
+Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
 
 }  // namespace retape

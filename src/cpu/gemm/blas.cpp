@@ -1,11 +1,8 @@
 #include "cpu/gemm/blas.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <complex>  // cxxblas uses it without including it.
 #include <limits>
-#include <mutex>
 #include <optional>
 
 // The configuration decides that cxxblas calls CBLAS, so it comes first.
@@ -14,71 +11,12 @@
 #include <xflens/cxxblas/cxxblas.cxx>  // NOLINT(bugprone-suspicious-include)
 
 #include "cpu/gemm/epilogue.h"
+#include "cpu/one_blas_thread.h"
 
 namespace retape::kernel::cpu::gemm {
 namespace {
 
 using Index = xt::blas_index_t;
-
-// What CBLAS doesn't define is looked up at run time, so that any library links.
-template <class Function>
-Function* find(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-}
-
-// Holds OpenBLAS to the calling thread, and gives its other users their setting back afterwards.
-class OneThread {
- public:
-  OneThread() {
-    if (!control().set) return;
-    const std::lock_guard lock(mutex);
-    Hold& hold = this_hold();
-    if (hold.holders++ > 0) return;
-    hold.threads_before = control().get();
-    control().set(1);
-  }
-  OneThread(const OneThread&) = delete;
-  OneThread& operator=(const OneThread&) = delete;
-  ~OneThread() {
-    if (!control().set) return;
-    const std::lock_guard lock(mutex);
-    Hold& hold = this_hold();
-    if (--hold.holders == 0) control().set(hold.threads_before);
-  }
-
- private:
-  struct Control {
-    int (*get)();
-    void (*set)(int threads);
-    bool is_per_thread;
-  };
-  struct Hold {
-    int holders;
-    int threads_before;
-  };
-
-  // An OpenMP build of OpenBLAS obeys the calling thread's OpenMP setting, and others a global one.
-  static const Control& control() {
-    static const Control found = []() -> Control {
-      constexpr int openmp = 2;
-      const auto threading = find<int()>("openblas_get_parallel");
-      if (threading && threading() == openmp) {
-        return {find<int()>("omp_get_max_threads"), find<void(int)>("omp_set_num_threads"), true};
-      }
-      return {find<int()>("openblas_get_num_threads"), find<void(int)>("openblas_set_num_threads"),
-              false};
-    }();
-    return found;
-  }
-
-  static Hold& this_hold() {
-    static Hold of_process;
-    thread_local Hold of_thread;
-    return control().is_per_thread ? of_thread : of_process;
-  }
-
-  static inline std::mutex mutex;
-};
 
 // How a row-major CBLAS call reads a matrix.
 struct Reading {
@@ -109,7 +47,7 @@ void call_gemm(const Product& product) {
   const auto [m, n, k] = std::array{product.m, product.n, product.k};
   const Reading a = reading(product.a, m, k).value();
   const Reading b = reading(product.b, k, n).value();
-  const OneThread one_thread;
+  const OneBlasThread one_thread;
   cxxblas::gemm<Index>(cxxblas::RowMajor, a.transpose, b.transpose, static_cast<Index>(m),
                        static_cast<Index>(n), static_cast<Index>(k), static_cast<T>(product.alpha),
                        product.a.elements<const T>(), a.leading, product.b.elements<const T>(),
@@ -133,7 +71,7 @@ const char* Blas::obstacle(Dtype dtype, const Product& product) {
 }
 
 std::string Blas::library() {
-  const auto configuration = find<const char*()>("openblas_get_config");
+  const auto configuration = find_in_blas<const char*()>("openblas_get_config");
   return configuration ? configuration() : "a CBLAS other than OpenBLAS";
 }
 

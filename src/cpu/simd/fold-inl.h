@@ -12,6 +12,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
 
+/// For the peak of a softmax. It is quicker than Maximum and may drop a NaN, which the sum of the
+/// exponentials finds again.
+struct Larger {
+  template <class T>
+  static HWY_INLINE Pack<T> of(Pack<T> a, Pack<T> b) {
+    return at_least(a, b);
+  }
+};
+
 /// Folds `term(i)` for i < count into `identity`, in four chains so that latencies overlap.
 template <class F, class T, class Term>
 HWY_INLINE Pack<T> fold_terms(int64_t count, Pack<T> identity, const Term& term) {
@@ -31,17 +40,23 @@ HWY_INLINE Pack<T> fold_terms(int64_t count, Pack<T> identity, const Term& term)
   return total;
 }
 
+/// The terms of a fold: the unary formula `Term` of `count` elements.
+template <class Term, class T>
+HWY_INLINE Pack<T> load_terms(const T* from, int64_t count = Pack<T>::lanes) {
+  return Term::of(Pack<T>::load(from, count));
+}
+
 /// Folds a contiguous row into one pack, whose lanes are still to be folded.
-template <class F, class T>
+template <class F, class T, class Term = Copy>
 HWY_INLINE Pack<T> fold_row(const T* row, int64_t length, Pack<T> identity) {
   constexpr int64_t lanes = Pack<T>::lanes;
-  if (length <= lanes) return Pack<T>::load(row, length).padded(length, identity);
+  if (length <= lanes) return load_terms<Term>(row, length).padded(length, identity);
   const int64_t rest = length & (lanes - 1);
   const Pack<T> whole = fold_terms<F>(
       length / lanes, identity,
-      [=](int64_t index) RETAPE_INLINE_LAMBDA { return Pack<T>::load(row + index * lanes); });
+      [=](int64_t index) RETAPE_INLINE_LAMBDA { return load_terms<Term>(row + index * lanes); });
   if (rest == 0) return whole;
-  return F::of(whole, Pack<T>::load(row + length - rest, rest).padded(rest, identity));
+  return F::of(whole, load_terms<Term>(row + length - rest, rest).padded(rest, identity));
 }
 
 /// Lane i of the result is the fold of the lanes of packs[i], for i < count <= lanes. A full set

@@ -34,6 +34,42 @@ HWY_INLINE Pack<T> polynomial(Pack<T> x, const std::array<T, count>& coefficient
   return sum;
 }
 
+/// x + x^3 tail(x^2)
+template <class T, std::size_t count>
+HWY_INLINE Pack<T> odd_series(Pack<T> x, const std::array<T, count>& tail) {
+  const Pack<T> square = x * x;
+  return fma(x * square, polynomial(square, tail), x);
+}
+
+/// `function` of each lane, for what has no vector form.
+template <class Function, class T, class... More>
+HWY_INLINE Pack<T> lane_by_lane(Function function, Pack<T> x, Pack<More>... more) {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  T values[1 + sizeof...(More)][lanes];
+  int row = 0;
+  x.store(values[0]);
+  (more.store(values[++row]), ...);
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    if constexpr (sizeof...(More) == 0) {
+      values[0][lane] = static_cast<T>(function(values[0][lane]));
+    } else {
+      values[0][lane] = static_cast<T>(function(values[0][lane], values[1][lane]));
+    }
+  }
+  return Pack<T>::load(values[0]);
+}
+
+/// `usual`, with `function` of the operands in the `rare` lanes.
+template <class T, class Function, class... Operands>
+HWY_INLINE Pack<T> except_where(Mask<T> rare, Pack<T> usual, Function function,
+                                Operands... operands) {
+  if (HWY_LIKELY(hn::AllFalse(typename Pack<T>::Tag{}, rare.raw))) return usual;
+  return select(rare, lane_by_lane(function, operands...), usual);
+}
+
+/// Without it, the products that reduce an argument are not exact, and the C library takes over.
+inline constexpr bool has_fused_multiply_add = HWY_NATIVE_FMA;
+
 namespace math {
 
 // The polynomials are minimax fits, for the least relative error of the whole function:
@@ -119,6 +155,13 @@ HWY_INLINE Pack<T> exp_slope(Pack<T> r) {
   return fma(r, polynomial(r, Constants<T>::exp_tail), 1);
 }
 
+// e^r, for x = r + n ln(2).
+template <class T>
+HWY_INLINE Pack<T> exp_of_rest(Pack<T> x, Pack<T> n) {
+  const Pack<T> r = fma(n, -Constants<T>::ln2_low, fma(n, -Constants<T>::ln2_high, x));
+  return fma(r, exp_slope(r), 1);
+}
+
 // x = 2^exponent (1 + fraction), where 1 + fraction is within a factor of sqrt(2) from 1.
 template <class T>
 struct Split {
@@ -138,6 +181,16 @@ HWY_INLINE Split<T> split(Pack<T> x) {
   const Pack<T> rounded = bit_cast<T>(shift_right<fraction_bits<T>>(bits)) | unbiased_rounder<T>;
   return {rounded - select(subnormal, rounder<T> + fraction_bits<T>, rounder<T>),
           bit_cast<T>((bits & (implicit_one - 1)) + least) - 1};
+}
+
+// log(1 + f) + small, for the fraction f of a Split.
+template <class T>
+HWY_INLINE Pack<T> log_of_fraction(Pack<T> f, PackOrNumber<T> small) {
+  // log(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2 s = f - s f.
+  const Pack<T> s = f / (2 + f);
+  const Pack<T> square = s * s;
+  const Pack<T> series = fma(square, polynomial(square, Constants<T>::log_tail), 2.0 / 3);
+  return f + fma(s, fma(square, series, -f), small);
 }
 
 // `usual`, unless x is zero, negative, infinite or NaN.
@@ -208,23 +261,17 @@ HWY_INLINE Pack<T> exp_of_wide(Wide<T> x) {
 
 template <class T>
 HWY_INLINE Pack<T> exp(Pack<T> x) {
-  using C = math::Constants<T>;
   x = math::clamp_for_exp(x);
   const Pack<T> n = math::nearest_multiple_of_ln2(x);
-  const Pack<T> r = fma(n, -C::ln2_low, fma(n, -C::ln2_high, x));
-  return math::scale(fma(r, math::exp_slope(r), 1), n);
+  return math::scale(math::exp_of_rest(x, n), n);
 }
 
 template <class T>
 HWY_INLINE Pack<T> log(Pack<T> x) {
   using C = math::Constants<T>;
-  // log(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2 s = f - s f.
   const auto [exponent, f] = math::split(x);
-  const Pack<T> s = f / (2 + f);
-  const Pack<T> square = s * s;
-  const Pack<T> series = fma(square, polynomial(square, C::log_tail), 2.0 / 3);
-  const Pack<T> small = fma(s, fma(square, series, -f), exponent * C::ln2_low);
-  return math::log_with_edges(x, fma(exponent, C::ln2_high, f + small));
+  const Pack<T> rest = math::log_of_fraction(f, exponent * C::ln2_low);
+  return math::log_with_edges(x, fma(exponent, C::ln2_high, rest));
 }
 
 template <class T>
@@ -258,14 +305,7 @@ HWY_INLINE Pack<T> pow(Pack<T> x, Pack<T> y) {
   return select(either(x == 1, y == 0), 1, power);
 #else
   // Wide products are only exact with a fused multiply-add.
-  T bases[Pack<T>::lanes];
-  T exponents[Pack<T>::lanes];
-  x.store(bases);
-  y.store(exponents);
-  for (int lane = 0; lane < Pack<T>::lanes; ++lane) {
-    bases[lane] = std::pow(bases[lane], exponents[lane]);
-  }
-  return Pack<T>::load(bases);
+  return lane_by_lane([](T base, T exponent) { return std::pow(base, exponent); }, x, y);
 #endif
 }
 

@@ -30,7 +30,7 @@ constexpr T identity() {
   }
 }
 
-template <class F, std::floating_point T>
+template <class F, std::floating_point T, class Term>
 HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n) {
   constexpr int64_t lanes = Pack<T>::lanes;
   for (int64_t first = 0; first < count; first += lanes) {
@@ -38,13 +38,13 @@ HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n
     Pack<T> totals[lanes];
     for (int64_t row = 0; row < rows; ++row) {
       const T* elements = static_cast<const T*>(input.data) + (first + row) * input.row_stride;
-      totals[row] = fold_row<F, T>(elements, n, identity<F, T>());
+      totals[row] = fold_row<F, T, Term>(elements, n, identity<F, T>());
     }
     fold_lanes<F>(totals, rows).store(static_cast<T*>(results) + first, rows);
   }
 }
 
-template <class F, std::floating_point T>
+template <class F, std::floating_point T, class Term>
 HWY_FLATTEN void fold_across(void* untyped_results, Block input, int64_t count, int64_t n) {
   constexpr int64_t lanes = Pack<T>::lanes;
   const Pack<T> start = identity<F, T>();
@@ -57,7 +57,8 @@ HWY_FLATTEN void fold_across(void* untyped_results, Block input, int64_t count, 
     for (int64_t index = 0; index < n; ++index) {
 #pragma GCC unroll 4
       for (int pack = 0; pack < 4; ++pack) {
-        totals[pack] = F::of(totals[pack], Pack<T>::load(elements + index * stride + pack * lanes));
+        totals[pack] =
+            F::of(totals[pack], load_terms<Term>(elements + index * stride + pack * lanes));
       }
     }
 #pragma GCC unroll 4
@@ -65,12 +66,12 @@ HWY_FLATTEN void fold_across(void* untyped_results, Block input, int64_t count, 
   }
   for_each_pack<T>(count, [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
     fold_terms<F>(n, start, [&](int64_t index) RETAPE_INLINE_LAMBDA {
-      return Pack<T>::load(elements + index * stride + offset, width);
+      return load_terms<Term>(elements + index * stride + offset, width);
     }).store(results + offset, width);
   });
 }
 
-template <class F, std::integral T>
+template <class F, std::integral T, std::same_as<Copy> Term>
 HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n) {
   for (int64_t row = 0; row < count; ++row) {
     const auto* elements = static_cast<const Stored<T>*>(input.data) + row * input.row_stride;
@@ -80,7 +81,7 @@ HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n
   }
 }
 
-template <class F, std::integral T>
+template <class F, std::integral T, std::same_as<Copy> Term>
 HWY_FLATTEN void fold_across(void* results, Block input, int64_t count, int64_t n) {
   auto* __restrict totals = static_cast<Stored<T>*>(results);
   std::fill_n(totals, count, identity<F, T>());
@@ -119,7 +120,7 @@ void find_first(int64_t* __restrict columns, const void* untyped_values, Block i
   }
 }
 
-template <class F, class T>
+template <class F, class T, class Term = Copy>
 ReduceLoops loops_for() {
   // Integers don't round, but a block that fits the cache still pays.
   const int64_t lanes = std::is_floating_point_v<T> ? Pack<Stored<T>>::lanes : 64;
@@ -127,7 +128,7 @@ ReduceLoops loops_for() {
                               : std::is_same_v<F, Mul>     ? formula_of<kernel::Mul>
                               : std::is_same_v<F, Maximum> ? formula_of<kernel::Maximum>
                                                            : formula_of<kernel::Minimum>;
-  return {fold_along<F, T>,          fold_across<F, T>,
+  return {fold_along<F, T, Term>,    fold_across<F, T, Term>,
           find_first<Stored<T>>,     map_loop(formula, dtype_of<T>, dtype_of<T>),
           4 * lanes * longest_chain, 2 * longest_chain};
 }
@@ -146,6 +147,9 @@ ReduceLoops extreme_loops(Dtype dtype) {
 ReduceLoops find_reduce_loops(Reduce::Kind kind, Dtype dtype) {
   using enum Reduce::Kind;
   if (kind == sum) return arithmetic_loops<Add>(dtype);
+  if (kind == sum_of_squares) {
+    return with_real_type(dtype, []<class T>(T) { return loops_for<Add, T, Square>(); });
+  }
   if (kind == prod) return arithmetic_loops<Mul>(dtype);
   return kind == max || kind == argmax ? extreme_loops<Maximum>(dtype)
                                        : extreme_loops<Minimum>(dtype);

@@ -13,14 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
 namespace {
 
-// Quicker than Maximum, and may drop a NaN. The sum of the exponentials finds it again.
-struct Larger {
-  template <class T>
-  static HWY_INLINE Pack<T> of(Pack<T> a, Pack<T> b) {
-    return at_least(a, b);
-  }
-};
-
 // The sum of exp(x - peak) over a row, in lanes. Plain softmax keeps the terms in `result`.
 template <class T, bool takes_log>
 HWY_INLINE Pack<T> sum_exponentials(T* result, const T* input, int64_t n, T peak) {

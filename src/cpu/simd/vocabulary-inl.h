@@ -9,7 +9,10 @@
 #define RETAPE_CPU_SIMD_VOCABULARY_INL_H
 #endif
 
-#include "cpu/simd/math-inl.h"
+#include "cpu/simd/exponentials-inl.h"
+#include "cpu/simd/rounding-inl.h"
+#include "cpu/simd/special-inl.h"
+#include "cpu/simd/trigonometry-inl.h"
 #include "kernel/formula.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,6 +23,7 @@ template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
 HWY_INLINE bool either(bool a, bool b) { return a || b; }
+HWY_INLINE bool both(bool a, bool b) { return a && b; }
 
 template <class T>
 HWY_INLINE T select(bool condition, T a, T b) {
@@ -34,6 +38,20 @@ HWY_INLINE T times(T a, T b) {
 template <std::integral T>
 HWY_INLINE T abs(T x) {
   return x > 0 ? x : static_cast<T>(-x);
+}
+
+/// The ops refuse a divisor of zero. It and -1 would both trap in the processor's division.
+template <std::integral T>
+HWY_INLINE T truncated_quotient(T a, T b) {
+  if constexpr (std::is_signed_v<T>) {
+    if (b == -1) return static_cast<T>(-a);
+  }
+  return b == 0 ? T{0} : static_cast<T>(a / b);
+}
+
+template <std::integral T>
+HWY_INLINE T fmod(T a, T b) {
+  return static_cast<T>(a - times(truncated_quotient(a, b), b));
 }
 
 /// A negative power is a fraction, which truncates to zero, unless the base is 1 or -1.

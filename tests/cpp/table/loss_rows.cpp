@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "retape/nn/functional.h"
+#include "retape/nn/losses.h"
 #include "table/table.h"
 
 namespace retape::test {

@@ -1,0 +1,320 @@
+// Attention in blocks of scores that stay in cache, with a running softmax over the keys. The
+// backward pass computes each block again. See Dao, "FlashAttention-2" (2023).
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/dtypes.h"
+#include "cpu/backend.h"
+#include "cpu/gemm/microkernels.h"
+#include "cpu/simd/attention_loops.h"
+#include "cpu/simd/random_loops.h"
+#include "cpu/strategy.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+using gemm::Matrix;
+using Place = Attention::Place;
+
+constexpr int64_t most_queries = Attention::block_queries;
+constexpr int64_t most_keys = Attention::block_keys;
+
+// What is the same for every item of the batch.
+template <class T>
+struct Problem {
+  Problem(const Attention& attention, Operands operands)
+      : attention(attention),
+        operands(operands.begin(), operands.end()),
+        batch(operands[Place::query].shape.begin(), operands[Place::query].shape.end() - 2),
+        queries(operands[Place::query].shape[batch.size()]),
+        keys(operands[Place::key].shape[batch.size()]),
+        depth(operands[Place::query].shape.back()),
+        value_depth(operands[Place::value].shape.back()),
+        // Narrow blocks follow the diagonal more closely, and wide ones multiply faster.
+        block_queries(attention.is_causal && queries <= 256 ? most_queries / 2 : most_queries),
+        copy_mask(copy_loop(operands[Place::mask].dtype)) {}
+
+  Attention attention;
+  PoolVector<Operand> operands;
+  Shape batch;
+  int64_t queries;
+  int64_t keys;
+  int64_t depth;
+  int64_t value_depth;
+  int64_t block_queries;
+
+  const AttentionLoops<T>& loops = attention_loops<T>();
+  const gemm::Tiles& tiles = gemm::tiles_for(dtype_of<T>);
+  RandomLoop draw = uniform_loop(dtype_of<T>);
+  CopyLoop copy = copy_loop(dtype_of<T>);
+  CopyLoop copy_mask;
+};
+
+// One item of the batch, as one thread works on it.
+template <class T>
+class Head {
+ public:
+  Head(const Problem<T>& problem, Pointers pointers, int64_t item, int task)
+      : problem_(problem), loops_(problem.loops), pointers_(pointers), item_(item) {
+    const Matrix scratch = matrix_at(Place::scratch, 0);
+    T* next = scratch.from(task, 0).elements<T>();
+    const auto take = [&](int64_t rows) {
+      return Matrix{reinterpret_cast<std::byte*>(std::exchange(next, next + rows * stride())),
+                    stride(), 1, sizeof(T)};
+    };
+    const int64_t keys = std::min(problem.keys, most_keys);
+    weights_ = take(keys);
+    score_grads_ = take(keys);
+    staged_ = take(keys);
+    query_columns_ = take(problem.depth);
+    grad_columns_ = take(problem.value_depth);
+  }
+
+  void forward(Range queries) {
+    begin(queries);
+    const Matrix result = matrix(Place::result).from(queries.begin, 0);
+    const Matrix value = matrix(Place::value);
+    std::fill_n(result.elements<T>(), queries.size() * problem_.value_depth, 0);
+    std::fill_n(peaks_, queries.size(), std::numeric_limits<T>::lowest());
+    T totals[most_queries] = {};
+    T decays[most_queries];
+
+    for_key_blocks([&](Range keys) {
+      compute_scores(keys);
+      loops_.exponentiate(scores(weights_, keys), peaks_, totals, decays);
+      if (keys.begin != 0) scale_rows(result, decays);
+      if (drops()) {
+        draw(keys);
+        drop(weights_, keys);
+      }
+      accumulate(result, weights_.transposed(), value.from(keys.begin, 0), queries.size(),
+                 problem_.value_depth, keys.size());
+    });
+    for (int64_t i = 0; i < queries.size(); ++i) norms_[i] = totals[i] == 0 ? 0 : 1 / totals[i];
+    scale_rows(result, norms_);
+  }
+
+  void backward() {
+    const auto clear = [&](Place place, int64_t rows, int64_t columns) {
+      std::fill_n(matrix(place).template elements<T>(), rows * columns, 0);
+    };
+    clear(Place::query_grad, problem_.queries, problem_.depth);
+    clear(Place::key_grad, problem_.keys, problem_.depth);
+    clear(Place::value_grad, problem_.keys, problem_.value_depth);
+    if (wants_mask_grad()) clear(Place::mask_grad, problem_.queries, problem_.keys);
+    for (int64_t first = 0; first < problem_.queries; first += problem_.block_queries) {
+      backward({first, std::min(first + problem_.block_queries, problem_.queries)});
+    }
+  }
+
+ private:
+  // With weights P = softmax(S) and the result's gradient G:
+  //   dV = Pᵀ G,   dS = P (G Vᵀ - rowsum(G result)),   dQ = scale dS K,   dK = scale dSᵀ Q.
+  void backward(Range queries) {
+    begin(queries);
+    const int64_t count = queries.size();
+    const int64_t depth = problem_.depth;
+    const int64_t value_depth = problem_.value_depth;
+    const double scale = problem_.attention.scale;
+    const auto rows = [&](Place place, Range range) { return matrix(place).from(range.begin, 0); };
+    const Matrix grad = rows(Place::grad, queries);
+    problem_.copy(grad_columns_, grad.transposed(), value_depth, count);
+    T means[most_queries];
+    loops_.dot_rows(means, rows(Place::result, queries).template elements<T>(), grad.elements<T>(),
+                    grad.row_stride, count, value_depth);
+
+    for_key_blocks([&](Range keys) {
+      compute_scores(keys);
+      loops_.normalise(scores(weights_, keys), peaks_, norms_);
+      multiply({keys.size(),
+                count,
+                value_depth,
+                score_grads_,
+                rows(Place::value, keys),
+                grad_columns_,
+                {},
+                {}});
+      if (drops()) {
+        draw(keys);
+        drop(score_grads_, keys);
+      }
+      loops_.pull_back(scores(score_grads_, keys), weights_.elements<T>(), means);
+      if (drops()) drop(weights_, keys);
+
+      accumulate(rows(Place::value_grad, keys), weights_, grad, keys.size(), value_depth, count);
+      accumulate(rows(Place::key_grad, keys), score_grads_, rows(Place::query, queries),
+                 keys.size(), depth, count, scale);
+      accumulate(rows(Place::query_grad, queries), score_grads_.transposed(),
+                 rows(Place::key, keys), count, depth, keys.size(), scale);
+      if (wants_mask_grad()) {
+        problem_.copy(matrix(Place::mask_grad).from(queries.begin, keys.begin),
+                      score_grads_.transposed(), count, keys.size());
+      }
+    });
+  }
+
+  void begin(Range queries) {
+    queries_ = queries;
+    const Matrix statistics = matrix(Place::statistics);
+    peaks_ = statistics.from(0, queries.begin).elements<T>();
+    norms_ = statistics.from(1, queries.begin).elements<T>();
+    problem_.copy(query_columns_, matrix(Place::query).from(queries.begin, 0).transposed(),
+                  problem_.depth, queries.size());
+  }
+
+  // It leaves out the keys that are in the future of all these queries.
+  void for_key_blocks(const auto& visit) const {
+    const int64_t end =
+        problem_.attention.is_causal ? std::min(problem_.keys, queries_.end) : problem_.keys;
+    for (int64_t first = 0; first < end; first += most_keys) {
+      visit(Range{first, std::min(first + most_keys, end)});
+    }
+  }
+
+  void compute_scores(Range keys) const {
+    const Attention& attention = problem_.attention;
+    multiply({keys.size(),
+              queries_.size(),
+              problem_.depth,
+              weights_,
+              matrix(Place::key).from(keys.begin, 0),
+              query_columns_,
+              {},
+              {},
+              attention.scale});
+    if (attention.has_mask) apply_mask(keys);
+    if (attention.is_causal)
+      loops_.hide_future(scores(weights_, keys), queries_.begin - keys.begin);
+  }
+
+  void apply_mask(Range keys) const {
+    const Matrix mask = matrix(Place::mask).from(queries_.begin, keys.begin);
+    problem_.copy_mask(staged_, mask.transposed(), keys.size(), queries_.size());
+    if (problem_.operands[Place::mask].dtype == bool_) {
+      loops_.hide(scores(weights_, keys), staged_.elements<std::uint8_t>());
+    } else {
+      loops_.add(scores(weights_, keys), staged_.elements<T>());
+    }
+  }
+
+  bool drops() const { return problem_.attention.dropout != 0; }
+  bool wants_mask_grad() const { return problem_.operands.size() > Place::mask_grad; }
+
+  void draw(Range keys) const {
+    constexpr int64_t per_counter = philox_block_bytes / sizeof(T);
+    const auto* stream = static_cast<const std::uint64_t*>(pointers_[Place::stream]);
+    const int64_t draws_per_key = round_up(problem_.queries, Attention::draw_grain);
+    for (int64_t key = keys.begin; key < keys.end; ++key) {
+      const int64_t position = (item_ * problem_.keys + key) * draws_per_key + queries_.begin;
+      problem_.draw(staged_.from(key - keys.begin, 0).data, queries_.size(), stream[0],
+                    stream[1] + position / per_counter);
+    }
+  }
+
+  void drop(const Matrix& block, Range keys) const {
+    loops_.drop(scores(block, keys), staged_.elements<T>(),
+                static_cast<T>(problem_.attention.dropout));
+  }
+
+  void multiply(const gemm::Product& product) const {
+    problem_.tiles.for_panels(product.n, [&](Range panel) {
+      problem_.tiles.multiply(product, panel, product.b.from(0, panel.begin));
+    });
+  }
+
+  // c (m, n) += alpha a (m, k) b (k, n)
+  void accumulate(const Matrix& c, const Matrix& a, const Matrix& b, int64_t m, int64_t n,
+                  int64_t k, double alpha = 1) const {
+    multiply({m, n, k, c, a, b, {}, {}, alpha, 1});
+  }
+
+  void scale_rows(const Matrix& result, const T* factors) const {
+    loops_.scale_rows(result.elements<T>(), factors, queries_.size(), problem_.value_depth);
+  }
+
+  int64_t stride() const { return problem_.block_queries; }
+  Scores<T> scores(const Matrix& block, Range keys) const {
+    return {block.elements<T>(), keys.size(), queries_.size(), stride()};
+  }
+
+  Matrix matrix(Place place) const {
+    return matrix_at(place, offset_at(problem_.batch, problem_.operands[place].strides, item_));
+  }
+
+  Matrix matrix_at(Place place, int64_t offset) const {
+    const Operand& operand = problem_.operands[place];
+    const int64_t size = itemsize(operand.dtype);
+    return {static_cast<std::byte*>(pointers_[place]) + offset * size,
+            operand.strides[operand.shape.size() - 2], operand.strides.back(), size};
+  }
+
+  const Problem<T>& problem_;
+  const AttentionLoops<T>& loops_;
+  Pointers pointers_;
+  int64_t item_;
+
+  // Scratch, with a column for each query of the block.
+  Matrix weights_;
+  Matrix score_grads_;
+  Matrix staged_;  // The mask, and then the draws.
+  Matrix query_columns_;
+  Matrix grad_columns_;
+
+  Range queries_{};
+  T* peaks_ = nullptr;
+  T* norms_ = nullptr;
+};
+
+template <class T>
+class AttentionKernel final : public Kernel {
+ public:
+  AttentionKernel(const Attention& attention, Operands operands) : problem_(attention, operands) {
+    // The gradients of keys and values sum over the queries, so there an item is one job.
+    jobs_per_item_ = attention.is_backward ? 1 : ceil_div(problem_.queries, problem_.block_queries);
+    jobs_ = product(problem_.batch) * jobs_per_item_;
+    const int64_t scores = product(problem_.batch) * problem_.queries * problem_.keys;
+    cost =
+        scores * (problem_.depth + problem_.value_depth + 32) / (attention.is_backward ? 32 : 80);
+    const int64_t most_tasks = std::min(jobs_, operands[Place::scratch].shape[0]);
+    tasks_ = static_cast<int>(std::clamp<int64_t>(most_tasks, 1, tasks_for(cost)));
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) {
+      const Range jobs = share_of(jobs_, task, tasks_);
+      for (int64_t job = jobs.begin; job < jobs.end; ++job) {
+        Head<T> head(problem_, pointers, job / jobs_per_item_, task);
+        problem_.attention.is_backward ? head.backward() : head.forward(queries_of(job));
+      }
+    });
+  }
+
+  std::string strategy() const override {
+    return message("blocks of ", problem_.block_queries, " queries", on_threads(tasks_));
+  }
+
+ private:
+  // Early and late blocks take turns, so that a causal triangle is shared evenly.
+  Range queries_of(int64_t job) const {
+    const int64_t turn = job % jobs_per_item_;
+    const int64_t block = turn % 2 == 0 ? turn / 2 : jobs_per_item_ - 1 - turn / 2;
+    const int64_t first = block * problem_.block_queries;
+    return {first, std::min(first + problem_.block_queries, problem_.queries)};
+  }
+
+  Problem<T> problem_;
+  int64_t jobs_per_item_;
+  int64_t jobs_;
+  int tasks_;
+};
+
+}  // namespace
+
+Ref<Kernel> prepare(const Attention& attention, Operands operands) {
+  return with_real_type(operands[Place::query].dtype, [&]<class T>(T) -> Ref<Kernel> {
+    return Ref<AttentionKernel<T>>::make(attention, operands);
+  });
+}
+
+}  // namespace retape::kernel::cpu

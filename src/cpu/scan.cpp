@@ -1,0 +1,100 @@
+// Running totals. Floating ones are kept in double precision, so float32 never stalls or drifts.
+#include <array>
+
+#include "core/dtypes.h"
+#include "cpu/backend.h"
+#include "cpu/strategy.h"
+#include "cpu/threads.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+// Neighbouring lanes advance together, as vectors, and their totals stay in L1.
+constexpr int64_t panel_width = 512;
+
+template <class T, Scan::Kind kind>
+class ScanKernel final : public Kernel {
+ public:
+  ScanKernel(bool reversed, const Shape& shape)
+      : reversed_(reversed),
+        n_(shape[1]),
+        inner_(shape[2]),
+        panels_per_block_(ceil_div(inner_, panel_width)),
+        panels_(shape[0] * panels_per_block_) {
+    cost = product(shape);
+    tasks_ = static_cast<int>(std::min<int64_t>(tasks_for(cost), panels_));
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) {
+      const Range share = share_of(panels_, task, tasks_);
+      for (int64_t panel = share.begin; panel < share.end; ++panel) {
+        if (inner_ == 1) {
+          scan<1>(pointers, panel * n_, 1);
+          continue;
+        }
+        const int64_t lane = panel % panels_per_block_ * panel_width;
+        scan<panel_width>(pointers, panel / panels_per_block_ * n_ * inner_ + lane,
+                          std::min(panel_width, inner_ - lane));
+      }
+    });
+  }
+
+  std::string strategy() const override {
+    return (inner_ == 1 ? "rows" : "columns") + on_threads(tasks_);
+  }
+
+ private:
+  using Total = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+
+  // Scans the `width` lanes that begin at `offset`. A lone lane has its total in a register.
+  template <int64_t capacity>
+  void scan(Pointers pointers, int64_t offset, int64_t width) const {
+    if constexpr (capacity == 1) width = 1;
+    auto* __restrict y = static_cast<T*>(pointers[0]);
+    const auto* x = static_cast<const T*>(pointers[1]);
+    const auto* links = static_cast<const T*>(pointers[kind == Scan::Kind::linear ? 2 : 1]);
+    const int64_t step = reversed_ ? -inner_ : inner_;
+    const int64_t to_link = reversed_ ? inner_ : 0;
+    if (reversed_) offset += (n_ - 1) * inner_;
+
+    std::array<Total, capacity> totals;
+    for (int64_t lane = 0; lane < width; ++lane) totals[lane] = y[offset + lane] = x[offset + lane];
+    for (int64_t left = n_ - 1; left > 0; --left) {
+      offset += step;
+      for (int64_t lane = 0; lane < width; ++lane) {
+        Total& total = totals[lane];
+        if constexpr (kind == Scan::Kind::linear) total *= links[offset + lane + to_link];
+        total = kind == Scan::Kind::prod ? total * x[offset + lane] : total + x[offset + lane];
+        y[offset + lane] = static_cast<T>(total);
+      }
+    }
+  }
+
+  bool reversed_;
+  int64_t n_;
+  int64_t inner_;
+  int64_t panels_per_block_;
+  int64_t panels_;
+  int tasks_;
+};
+
+template <class T>
+Ref<Kernel> prepare_for(const Scan& scan, const Shape& shape) {
+  using enum Scan::Kind;
+  if (scan.kind == sum) return Ref<ScanKernel<T, sum>>::make(scan.reversed, shape);
+  if (scan.kind == prod) return Ref<ScanKernel<T, prod>>::make(scan.reversed, shape);
+  return Ref<ScanKernel<T, linear>>::make(scan.reversed, shape);
+}
+
+}  // namespace
+
+Ref<Kernel> prepare(const Scan& scan, Operands operands) {
+  const Operand& result = operands[0];
+  if (product(result.shape) == 0) return Ref<EmptyKernel>::make();
+  if (result.dtype == int64) return prepare_for<int64_t>(scan, result.shape);
+  return with_real_type(result.dtype,
+                        [&]<class T>(T) { return prepare_for<T>(scan, result.shape); });
+}
+
+}  // namespace retape::kernel::cpu

@@ -1,0 +1,95 @@
+// A loop for a formula and each dtype that it takes.
+
+#if defined(RETAPE_CPU_SIMD_MAP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef RETAPE_CPU_SIMD_MAP_INL_H
+#undef RETAPE_CPU_SIMD_MAP_INL_H
+#else
+#define RETAPE_CPU_SIMD_MAP_INL_H
+#endif
+
+#include <limits>
+#include <utility>
+
+#include "core/dtypes.h"
+#include "cpu/simd/loops.h"
+#include "cpu/simd/vocabulary-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace retape::kernel::cpu::HWY_NAMESPACE {
+
+// C++ leaves it undefined which integer a float out of range becomes. Here it goes as it does on
+// x86: to the lowest int32 or int64, which then wraps to a narrower type.
+template <class To, class From>
+HWY_INLINE Stored<To> convert(From x) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return x != 0;
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    using Wide = std::common_type_t<To, std::int32_t>;
+    constexpr auto lowest = static_cast<From>(std::numeric_limits<Wide>::lowest());
+    return static_cast<To>(static_cast<Wide>(std::abs(x) < -lowest ? x : lowest));
+  } else {
+    return static_cast<To>(x);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
+  }
+}
+
+template <class F, class T, class... Operand>
+HWY_INLINE void map_packs(T* result, int64_t count, const Operand*... operands) {
+  for_each_pack<T>(count, [=](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
+    F::of(Pack<T>::load(operands + offset, width)...).store(result + offset, width);
+  });
+}
+
+template <class F, class To, class... Operand>
+HWY_INLINE void map_numbers(Stored<To>* result, int64_t count, const Operand*... operands) {
+  for (int64_t index = 0; index < count; ++index) {
+    result[index] = convert<To>(F::of(operands[index]...));
+  }
+}
+
+template <class F, class From, std::size_t place>
+using OperandOf = Stored<std::conditional_t<F::typing == Typing::selection && !place, bool, From>>;
+
+template <class F, class From, class To, std::size_t... place>
+HWY_FLATTEN void loop(void* untyped_result, const void* const* operands, int64_t count) {
+  constexpr bool is_arithmetic = F::typing == Typing::real || F::typing == Typing::numeric;
+  auto* result = static_cast<Stored<To>*>(untyped_result);
+  if constexpr (is_arithmetic && std::is_floating_point_v<From>) {
+    map_packs<F>(result, count, static_cast<const From*>(operands[place])...);
+  } else {
+    map_numbers<F, To>(result, count,
+                       static_cast<const OperandOf<F, From, place>*>(operands[place])...);
+  }
+}
+
+template <class F, class From, class To, std::size_t... place>
+constexpr MapLoop loop_over(std::index_sequence<place...> /*places*/) {
+  return loop<F, From, To, place...>;
+}
+
+template <class F>
+MapLoop find_loop_of(Dtype from, Dtype to) {
+  using Places = std::make_index_sequence<F::arity>;
+  return with_type(from, [to]<class From>(From) -> MapLoop {
+    if constexpr (F::typing == Typing::conversion) {
+      return with_type(to, []<class To>(To) { return loop_over<F, From, To>(Places{}); });
+    } else if constexpr (F::typing ==
+                         (std::is_floating_point_v<From> ? Typing::integral : Typing::real)) {
+      return nullptr;
+    } else {
+      using To = std::conditional_t<F::typing == Typing::predicate, bool, From>;
+      return to == dtype_of<To> ? loop_over<F, From, To>(Places{}) : nullptr;
+    }
+  });
+}
+
+/// The loop of the formula at `place` in the list, or null if it doesn't take these dtypes.
+template <class... All>
+MapLoop find_loop_among(List<All...> /*formulas*/, std::size_t place, Dtype from, Dtype to) {
+  static constexpr std::array finders{&find_loop_of<All>...};
+  return finders[place](from, to);
+}
+
+}  // namespace retape::kernel::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

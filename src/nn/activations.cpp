@@ -1,0 +1,155 @@
+// Each gradient is one formula. One that has only g and x can be the epilogue of a product.
+#include "retape/nn/activations.h"
+
+#include <numbers>
+
+#include "core/fail.h"
+#include "ops/in_place.h"
+#include "ops/pointwise.h"
+#include "retape/ops/elementwise.h"
+
+namespace retape::nn {
+namespace {
+
+// `pointwise`, written into the first operand if `inplace`.
+template <class Formula, class... Lambdas>
+Tensor activate(std::string_view op, bool inplace, std::initializer_list<Operand> operands,
+                Lambdas... derivatives) {
+  const Tensor& x = *operands.begin()->tensor();
+  if (Formula::typing == kernel::Typing::real) check_floating(op, x.dtype());
+  const auto compute = [&] { return pointwise<Formula>(op, operands, derivatives...); };
+  return inplace ? in_place<Formula>(op, x, operands, compute) : compute();
+}
+
+Tensor leaky_relu_backward(const Tensor& g, const Tensor& x, const Tensor& slope) {
+  return pointwise<kernel::LeakyReluBackward>(
+      {g, x, slope}, [](Grad h, Second x, Third slope) { return leaky_relu_backward(h, x, slope); },
+      zero_derivative, no_derivative);
+}
+
+Tensor elu_backward(const Tensor& g, const Tensor& x, const Tensor& alpha) {
+  return pointwise<kernel::EluBackward>(
+      {g, x, alpha}, [](Grad h, Second x, Third alpha) { return elu_backward(h, x, alpha); },
+      [](Grad h, First g, Second x, Third alpha) {
+        return where(x < 0, elu_backward(h * g, x, alpha), 0);
+      },
+      no_derivative);
+}
+
+// The second derivative of x cdf(x).
+Tensor gelu_curvature(const Tensor& x) {
+  const Tensor squared = square(x);
+  return exp(squared * -0.5) * (2 - squared) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+}
+
+// The second derivative of x sigmoid(w(x)), from w and its first two derivatives.
+Tensor gate_curvature(const Tensor& x, const Tensor& w, const Operand& first,
+                      const Operand& second) {
+  const Tensor s = sigmoid(w);
+  return s * (1 - s) * (first * (2 + x * first * (1 - 2 * s)) + x * second);
+}
+
+Tensor gelu_tanh_curvature(const Tensor& x) {
+  constexpr double linear = kernel::GeluTanh::linear;
+  constexpr double cubic = kernel::GeluTanh::cubic;
+  const Tensor squared = square(x);
+  return gate_curvature(x, x * (linear + cubic * squared), linear + 3 * cubic * squared,
+                        6 * cubic * x);
+}
+
+Tensor silu_curvature(const Tensor& x) { return gate_curvature(x, x, 1, 0); }
+
+Tensor logsigmoid_curvature(const Tensor& x) { return -sigmoid(x) * sigmoid(-x); }
+
+// g f'(x), where `curvature` is f''.
+template <class Formula, Tensor (*curvature)(const Tensor&)>
+Tensor times_slope(const Tensor& g, const Tensor& x) {
+  return pointwise<Formula>(
+      {g, x}, [](Grad h, Second x) { return times_slope<Formula, curvature>(h, x); },
+      [](Grad h, First g, Second x) { return h * g * curvature(x); });
+}
+
+// An activation without parameters.
+template <class Forward, class Backward, Tensor (*curvature)(const Tensor&)>
+Tensor smooth(std::string_view op, const Tensor& x, bool inplace = false) {
+  return activate<Forward>(op, inplace, {x},
+                           [](Grad g, First x) { return times_slope<Backward, curvature>(g, x); });
+}
+
+Tensor softplus_backward(const Tensor& g, const Tensor& x, const Tensor& threshold) {
+  return pointwise<kernel::SoftplusBackward>(
+      {g, x, threshold},
+      [](Grad h, Second x, Third threshold) { return softplus_backward(h, x, threshold); },
+      [](Grad h, First g, Second x, Third threshold) {
+        return where(x < threshold, -h * g * logsigmoid_curvature(x), 0);
+      },
+      no_derivative);
+}
+
+Tensor hardtanh_backward(const Tensor& g, const Tensor& x, const Tensor& min, const Tensor& max) {
+  return pointwise<kernel::HardtanhBackward>(
+      {g, x, min, max},
+      [](Grad h, Second x, Third min, Fourth max) { return hardtanh_backward(h, x, min, max); },
+      zero_derivative, no_derivative, no_derivative);
+}
+
+Tensor saturate(std::string_view op, const Tensor& x, const HardtanhOptions& options) {
+  const auto [min, max, inplace] = options;
+  if (min > max) fail<ValueError>(op, ": min_val ", min, " must not be above max_val ", max);
+  check_fits(op, min, x.dtype());
+  check_fits(op, max, x.dtype());
+  return activate<kernel::Clamp>(
+      op, inplace, {x, constant(min, x.dtype()), constant(max, x.dtype())},
+      [](Grad g, First x, Second min, Third max) { return hardtanh_backward(g, x, min, max); },
+      no_derivative, no_derivative);
+}
+
+}  // namespace
+
+Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options) {
+  return activate<kernel::LeakyRelu>(
+      "leaky_relu", options.inplace, {x, options.negative_slope},
+      [](Grad g, First x, Second slope) { return leaky_relu_backward(g, x, slope); },
+      no_derivative);
+}
+
+Tensor elu(const Tensor& x, const EluOptions& options) {
+  return activate<kernel::Elu>(
+      "elu", options.inplace, {x, options.alpha},
+      [](Grad g, First x, Second alpha) { return elu_backward(g, x, alpha); }, no_derivative);
+}
+
+Tensor gelu(const Tensor& x, const GeluOptions& options) {
+  return options.approximate == Approximation::tanh
+             ? smooth<kernel::GeluTanh, kernel::GeluTanhBackward, gelu_tanh_curvature>("gelu", x)
+             : smooth<kernel::Gelu, kernel::GeluBackward, gelu_curvature>("gelu", x);
+}
+
+Tensor silu(const Tensor& x, const InplaceOptions& options) {
+  return smooth<kernel::Silu, kernel::SiluBackward, silu_curvature>("silu", x, options.inplace);
+}
+
+Tensor logsigmoid(const Tensor& x) {
+  return smooth<kernel::Logsigmoid, kernel::LogsigmoidBackward, logsigmoid_curvature>("logsigmoid",
+                                                                                      x);
+}
+
+Tensor softplus(const Tensor& x, const SoftplusOptions& options) {
+  check_floating("softplus", x.dtype());
+  if (options.beta != 1)
+    return softplus(x * options.beta, {.threshold = options.threshold}) / options.beta;
+  return pointwise<kernel::Softplus>(
+      {x, options.threshold},
+      [](Grad g, First x, Second threshold) { return softplus_backward(g, x, threshold); },
+      no_derivative);
+}
+
+Tensor hardtanh(const Tensor& x, const HardtanhOptions& options) {
+  return saturate("hardtanh", x, options);
+}
+
+Tensor relu6(const Tensor& x, const InplaceOptions& options) {
+  return saturate("relu6", x, {0, 6, options.inplace});
+}
+
+}  // namespace retape::nn

@@ -1,0 +1,113 @@
+// Comparisons, and ops on truth values and bits.
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/sizes.h"
+#include "ops/pointwise.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/reduction.h"
+
+namespace retape {
+namespace {
+
+// `compare(b, a)`, whose errors name the op and the operands as the caller gave them.
+Tensor mirrored(std::string_view op, Tensor (*compare)(const Operand&, const Operand&),
+                const Operand& a, const Operand& b) {
+  if (a.tensor() && b.tensor()) common_shape(op, a.tensor()->shape(), b.tensor()->shape());
+  return compare(b, a);
+}
+
+template <class Formula>
+Tensor on_bits(std::string_view op, const Operand& a, const Operand& b) {
+  return pointwise<Formula>(op, {a, b}, no_derivative, no_derivative);
+}
+
+template <class Formula>
+Tensor on_truths(std::string_view op, const Operand& a, const Operand& b) {
+  return on_bits<Formula>(op, in_dtype(a, bool_), in_dtype(b, bool_));
+}
+
+Tensor magnitude_off_tape(const Tensor& x) { return abs(to_floating(x.detach())); }
+
+Tensor closeness(std::string_view op, const Tensor& a, const Tensor& b,
+                 const CloseOptions& options) {
+  if (a.dtype() != b.dtype()) {
+    fail<DtypeError>(op, ": cannot compare ", a.dtype(), " with ", b.dtype(),
+                     ". Convert one of them.");
+  }
+  if (!(options.rtol >= 0 && options.atol >= 0)) {
+    fail<ValueError>(op, ": rtol ", options.rtol, " and atol ", options.atol,
+                     " must not be negative");
+  }
+  const Tensor same = pointwise<kernel::Eq>(op, {a, b});
+  const Tensor error = abs(to_floating(a.detach()) - to_floating(b.detach()));
+  const Tensor allowed = add(options.atol, magnitude_off_tape(b), {.alpha = options.rtol});
+  const Tensor close = same | ((error <= allowed) & (error < INFINITY));
+  return options.equal_nan ? close | (isnan(a) & isnan(b)) : close;
+}
+
+bool holds_everywhere(std::string_view op, const Tensor& truths) {
+  refuse_to_record(op, "Use isclose(a, b).all() or (a == b).all(), which give a tensor.");
+  return truths.numel() == 0 || amin(truths).item<bool>();
+}
+
+}  // namespace
+
+Tensor eq(const Operand& a, const Operand& b) { return pointwise<kernel::Eq>({a, b}); }
+Tensor ne(const Operand& a, const Operand& b) { return pointwise<kernel::Ne>({a, b}); }
+Tensor lt(const Operand& a, const Operand& b) { return pointwise<kernel::Lt>({a, b}); }
+Tensor le(const Operand& a, const Operand& b) { return pointwise<kernel::Le>({a, b}); }
+Tensor gt(const Operand& a, const Operand& b) { return mirrored("gt", lt, a, b); }
+Tensor ge(const Operand& a, const Operand& b) { return mirrored("ge", le, a, b); }
+
+Tensor isnan(const Tensor& x) { return x != x; }  // NOLINT(misc-redundant-expression)
+Tensor isinf(const Tensor& x) { return magnitude_off_tape(x) == INFINITY; }
+Tensor isfinite(const Tensor& x) { return magnitude_off_tape(x) < INFINITY; }
+
+Tensor isclose(const Tensor& a, const Tensor& b, const CloseOptions& options) {
+  return closeness("isclose", a, b, options);
+}
+
+bool allclose(const Tensor& a, const Tensor& b, const CloseOptions& options) {
+  return holds_everywhere("allclose", closeness("allclose", a, b, options));
+}
+
+bool equal(const Tensor& a, const Tensor& b) {
+  note_use(a);
+  note_use(b);
+  return unify(a.shape(), b.shape()) && holds_everywhere("equal", a == b);
+}
+
+Tensor logical_and(const Operand& a, const Operand& b) {
+  return on_truths<kernel::BitwiseAnd>("logical_and", a, b);
+}
+
+Tensor logical_or(const Operand& a, const Operand& b) {
+  return on_truths<kernel::BitwiseOr>("logical_or", a, b);
+}
+
+Tensor logical_xor(const Operand& a, const Operand& b) {
+  return on_truths<kernel::BitwiseXor>("logical_xor", a, b);
+}
+
+Tensor logical_not(const Tensor& x) { return x == false; }
+
+Tensor bitwise_and(const Operand& a, const Operand& b) {
+  return on_bits<kernel::BitwiseAnd>("bitwise_and", a, b);
+}
+
+Tensor bitwise_or(const Operand& a, const Operand& b) {
+  return on_bits<kernel::BitwiseOr>("bitwise_or", a, b);
+}
+
+Tensor bitwise_xor(const Operand& a, const Operand& b) {
+  return on_bits<kernel::BitwiseXor>("bitwise_xor", a, b);
+}
+
+Tensor bitwise_not(const Tensor& x) {
+  const Scalar all_set = x.dtype() == bool_ ? Scalar(true) : Scalar(-1);
+  return on_bits<kernel::BitwiseXor>("bitwise_not", x, all_set);
+}
+
+}  // namespace retape

@@ -1,0 +1,30 @@
+// Ops whose result has as many elements as a mask has true ones.
+
+#include "core/fail.h"
+#include "ops/pointwise.h"
+#include "retape/ops/elementwise.h"
+#include "retape/ops/indexing.h"
+
+namespace retape {
+
+Tensor nonzero(const Tensor& x) {
+  refuse_to_record("nonzero, whose result has a shape that depends on values,",
+                   "Keep the shape with where or masked_fill, or find the indices outside.");
+  const Tensor mask = (x.dtype() == bool_ ? x : x != 0).contiguous();
+  Tensor places = allocate("nonzero", {int64, {mask.sum().item<int64_t>(), x.dim()}});
+  Launch("nonzero", kernel::Nonzero{}).write(places).read(mask).run();
+  return places;
+}
+
+Tensor masked_select(const Tensor& x, const Tensor& mask) {
+  if (mask.dtype() != bool_) {
+    fail<DtypeError>("masked_select: the mask must be bool, but it is ", mask.dtype());
+  }
+  const Shape shape = common_shape("masked_select", x.shape(), mask.shape());
+  refuse_to_record("masked_select, whose result has a shape that depends on values,",
+                   "Keep the shape with where or masked_fill.");
+  return index_select(x.expand(shape).flatten(), 0,
+                      nonzero(mask.expand(shape).flatten()).view({-1}));
+}
+
+}  // namespace retape
