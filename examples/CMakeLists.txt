@@ -1,4 +1,6 @@
-add_executable(fashion_mnist fashion_mnist.cpp)
-target_link_libraries(fashion_mnist PRIVATE retape::retape)
+foreach(example burgers fashion_mnist)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE retape::retape)
+endforeach()
 
 add_subdirectory(curve_fit)

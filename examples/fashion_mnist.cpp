@@ -1,4 +1,5 @@
-// Trains a perceptron on Fashion-MNIST, or on any other folder of IDX files with the same names.
+// Trains a perceptron or a convolutional network on Fashion-MNIST, or on any other folder of IDX
+// files with the same names.
 #include <retape/retape.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace rt = retape;
 namespace fs = std::filesystem;
@@ -17,10 +19,12 @@ namespace {
 
 constexpr int64_t batch_size = 128;
 constexpr double learning_rate = 2e-3;
-const std::string usage = "usage: fashion_mnist [FOLDER] [--epochs N] [--seed N] [--eager]";
+const std::string usage =
+    "usage: fashion_mnist [FOLDER] [--model mlp|cnn] [--epochs N] [--seed N] [--eager]";
 
 struct Options {
   fs::path folder = "/usr/share/datasets/fashion-mnist";
+  std::string model = "mlp";
   int epochs = 5;
   int seed = 0;
   bool eager = false;
@@ -40,6 +44,8 @@ Options parse_options(int count, char** words) {
     const std::string_view word = words[i];
     if (word == "--eager") {
       options.eager = true;
+    } else if (word == "--model" && i + 1 < count) {
+      options.model = words[++i];
     } else if (word == "--epochs" && i + 1 < count) {
       options.epochs = parse_number(words[++i], 1);
     } else if (word == "--seed" && i + 1 < count) {
@@ -62,14 +68,27 @@ rt::Tensor read(const fs::path& folder, const std::string& name) {
 }
 
 struct Dataset {
-  rt::Tensor images;  // (count, 784), from 0 to 1
+  rt::Tensor images;  // (count, 1, 28, 28), from 0 to 1
   rt::Tensor labels;  // (count)
 };
 
 Dataset load(const fs::path& folder, const std::string& split) {
   const rt::Tensor images = read(folder, split + "-images-idx3-ubyte");
   const rt::Tensor labels = read(folder, split + "-labels-idx1-ubyte");
-  return {images.reshape({labels.numel(), 784}) / 255.0, labels.to(rt::int64)};
+  return {images.reshape({labels.numel(), 1, 28, 28}) / 255.0, labels.to(rt::int64)};
+}
+
+rt::nn::Sequential make_model(const std::string& name) {
+  using namespace rt::nn;
+  if (name == "mlp") {
+    return {Flatten(), Linear(784, 256), ReLU(), Linear(256, 128), ReLU(), Linear(128, 10)};
+  }
+  if (name != "cnn") throw std::invalid_argument("there is no model '" + name + "'\n" + usage);
+  // clang-format off
+  return {Conv2d(1, 32, 3, {.padding = 1}), ReLU(), MaxPool2d(2),
+          Conv2d(32, 64, 3, {.padding = 1}), ReLU(), MaxPool2d(2),
+          Flatten(), Linear(64 * 7 * 7, 128), ReLU(), Linear(128, 10)};
+  // clang-format on
 }
 
 // One pass over the data in random order. Returns the mean loss.
@@ -88,7 +107,11 @@ double train_epoch(const auto& step, const Dataset& data) {
 
 double accuracy(const rt::nn::Sequential& model, const Dataset& data) {
   const rt::NoGrad no_grad;
-  return model(data.images).argmax(1).eq(data.labels).to(rt::float32).mean().item<double>();
+  std::vector<rt::Tensor> guesses;
+  for (const rt::Tensor& batch : data.images.split(batch_size)) {
+    guesses.push_back(model(batch).argmax(1));
+  }
+  return rt::cat(guesses).eq(data.labels).to(rt::float32).mean().item<double>();
 }
 
 void run(const Options& options) {
@@ -96,9 +119,7 @@ void run(const Options& options) {
   const Dataset test = load(options.folder, "t10k");
 
   rt::manual_seed(options.seed);
-  const rt::nn::Sequential model{rt::nn::Linear(784, 256), rt::nn::ReLU(),  //
-                                 rt::nn::Linear(256, 128), rt::nn::ReLU(),  //
-                                 rt::nn::Linear(128, 10)};
+  const rt::nn::Sequential model = make_model(options.model);
   rt::optim::Adam optimizer(model.parameters(), {.lr = learning_rate});
 
   const auto step = [&](const rt::Tensor& images, const rt::Tensor& labels) {

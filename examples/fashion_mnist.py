@@ -1,4 +1,5 @@
-"""Trains a perceptron on Fashion-MNIST, or on any other folder of IDX files with the same names."""
+"""Trains a perceptron or a convolutional network on Fashion-MNIST, or on any other folder of IDX
+files with the same names."""
 
 import argparse
 import sys
@@ -17,6 +18,7 @@ LEARNING_RATE = 2e-3
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default="/usr/share/datasets/fashion-mnist")
+    parser.add_argument("--model", choices=["mlp", "cnn"], default="mlp")
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--eager", action="store_true", help="don't compile the step")
@@ -37,10 +39,23 @@ def read(folder: Path, name: str) -> Tensor:
 
 
 def load(folder: Path, split: str) -> tuple[Tensor, Tensor]:
-    """Images of shape (count, 784), from 0 to 1, and their labels."""
+    """Images of shape (count, 1, 28, 28), from 0 to 1, and their labels."""
     images = read(folder, f"{split}-images-idx3-ubyte")
     labels = read(folder, f"{split}-labels-idx1-ubyte")
-    return images.reshape(len(labels), 784) / 255, labels.long()
+    return images.reshape(len(labels), 1, 28, 28) / 255, labels.long()
+
+
+def make_model(name: str) -> nn.Module:
+    if name == "mlp":
+        return nn.Sequential(
+            nn.Flatten(), nn.Linear(784, 256), nn.ReLU(),
+            nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10),
+        )  # fmt: skip
+    return nn.Sequential(
+        nn.Conv2d(1, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Linear(64 * 7 * 7, 128), nn.ReLU(), nn.Linear(128, 10),
+    )  # fmt: skip
 
 
 def train_epoch(step: Callable[[Tensor, Tensor], Tensor], images: Tensor, labels: Tensor) -> float:
@@ -56,7 +71,8 @@ def train_epoch(step: Callable[[Tensor, Tensor], Tensor], images: Tensor, labels
 
 @retape.no_grad()
 def accuracy(model: nn.Module, images: Tensor, labels: Tensor) -> float:
-    return (model(images).argmax(1) == labels).float().mean().item()
+    guesses = retape.cat([model(batch).argmax(1) for batch in images.split(BATCH_SIZE)])
+    return (guesses == labels).float().mean().item()
 
 
 def main() -> None:
@@ -68,9 +84,7 @@ def main() -> None:
         sys.exit(str(error))
 
     retape.manual_seed(options.seed)
-    model = nn.Sequential(
-        nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)
-    )
+    model = make_model(options.model)
     optimizer = retape.optim.Adam(model.parameters(), lr=LEARNING_RATE)
 
     def step(x: Tensor, y: Tensor) -> Tensor:

@@ -9,6 +9,9 @@ target_include_directories(retape_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(retape_python PRIVATE RETAPE_VERSION="${PROJECT_VERSION}")
 # The bindings only pass arguments on, so higher levels cost compile time and gain nothing.
 target_compile_options(retape_python PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+# At that level, GCC 12 finds faults that aren't there in the sum of two short strings.
+target_compile_options(retape_python PRIVATE
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overread>")
 target_link_libraries(retape_python PRIVATE retape)
 retape_precompile_headers(retape_python <Python.h>)
 

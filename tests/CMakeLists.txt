@@ -10,7 +10,8 @@ target_compile_definitions(retape_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERT
 # Most tests spend their time in the library, so only those with long loops repay optimising.
 target_compile_options(retape_tests PRIVATE -O0 -g0)
 set_source_files_properties(
-  cpp/support/array.cpp cpp/support/reference.cpp cpp/gemm_test.cpp cpp/simd_math_test.cpp
+  cpp/support/array.cpp cpp/support/reference.cpp cpp/convolution_test.cpp cpp/gemm_test.cpp
+  cpp/simd_math_test.cpp
   PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 retape_precompile_headers(retape_tests)
 

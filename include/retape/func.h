@@ -56,8 +56,8 @@ Jvp jvp(Function&& function, const Tensor (&primals)[count], const std::vector<T
   return {at.outputs(), at.forward(tangents)};
 }
 
-// Each of these returns a function that takes the arguments of `function`, and differentiates by the
-// first, a tensor. For several tensors, use `vjp`.
+// Each of these returns a function that takes the arguments of `function`, and differentiates by
+// the first, a tensor. For several tensors, use `vjp`.
 
 /// The value of a scalar function, and its gradient.
 template <class Function>

@@ -64,7 +64,8 @@ namespace detail {
 struct FunctionRules {
   std::string name;
   std::function<std::vector<Tensor>(autograd::FunctionContext&)> forward;
-  std::function<std::vector<Tensor>(autograd::FunctionContext&, const std::vector<Tensor>&)> backward;
+  std::function<std::vector<Tensor>(autograd::FunctionContext&, const std::vector<Tensor>&)>
+      backward;
 };
 
 std::vector<Tensor> apply_function(const FunctionRules& rules, const std::vector<Tensor>& inputs);

@@ -3,6 +3,8 @@
 
 #include "retape/nn/activations.h"
 #include "retape/nn/attention.h"
+#include "retape/nn/batch_norm.h"
+#include "retape/nn/convolution.h"
 #include "retape/nn/embedding.h"
 #include "retape/nn/functional.h"
 #include "retape/nn/init.h"
@@ -11,4 +13,5 @@
 #include "retape/nn/module.h"
 #include "retape/nn/normalization.h"
 #include "retape/nn/padding.h"
+#include "retape/nn/pooling.h"
 #include "retape/nn/sequential.h"

@@ -15,6 +15,12 @@ struct TensorOptions {
   bool requires_grad = false;
 };
 
+/// How the elements of images (N, C, H, W) lie in memory: in that order, or as (N, H, W, C).
+enum class MemoryFormat : std::uint8_t { contiguous_format, channels_last };
+
+inline constexpr MemoryFormat contiguous_format = MemoryFormat::contiguous_format;
+inline constexpr MemoryFormat channels_last = MemoryFormat::channels_last;
+
 struct AddOptions {
   Scalar alpha = 1;  ///< Multiplies the second operand.
 };

@@ -19,3 +19,4 @@
 #include "retape/profile.h"
 #include "retape/random.h"
 #include "retape/tensor.h"
+#include "retape/winograd.h"

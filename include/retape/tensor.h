@@ -50,6 +50,7 @@ class Tensor {
   int64_t numel() const;
   /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const;
+  bool is_contiguous(MemoryFormat format) const;
 
   // Reading the data.
   /// The first element; `strides()` leads to the rest. T must match the dtype. The tape doesn't see
@@ -100,6 +101,8 @@ class Tensor {
   // Copies. `to` and `contiguous` return this tensor if there is nothing to do.
   Tensor clone() const;
   Tensor contiguous() const;
+  Tensor contiguous(MemoryFormat format) const;
+  Tensor to(MemoryFormat format) const { return contiguous(format); }
   Tensor to(Dtype dtype) const;
   Tensor to(Device device) const;
 

@@ -150,4 +150,14 @@ PyObject* Convert<StateDict>::to(const StateDict& state) {
   return named.release().ptr();
 }
 
+MemoryFormat Convert<MemoryFormat>::from(PyObject* object) {
+  return borrow(object).attr("_is_channels_last").cast<bool>() ? channels_last : contiguous_format;
+}
+
+PyObject* named_tuple(const char* type, const std::vector<Tensor>& fields) {
+  static const py::handle types = py::module_::import("retape.return_types").release();
+  const py::object values = steal(Convert<std::vector<Tensor>>::to(fields));
+  return checked(PyObject_CallObject(types.attr(type).ptr(), values.ptr()));
+}
+
 }  // namespace retape::python

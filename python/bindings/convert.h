@@ -140,6 +140,13 @@ struct Convert<Device> {
 };
 
 template <>
+struct Convert<MemoryFormat> {
+  static std::string name() { return "memory_format"; }
+  static bool accepts(PyObject* object) { return Py_IS_TYPE(object, classes.memory_format) != 0; }
+  static MemoryFormat from(PyObject* object);
+};
+
+template <>
 struct Convert<Shape> {
   static std::string name() { return "int | Sequence[int]"; }
   static std::string result_name() { return "Size"; }
@@ -235,6 +242,9 @@ decltype(auto) expect(PyObject* object, std::string_view what) {
   }
   return Convert<T>::from(object);
 }
+
+/// An instance of the class `type` of `retape.return_types`.
+PyObject* named_tuple(const char* type, const std::vector<Tensor>& fields);
 
 /// Whether the object is a bool, an integer or a real number, of Python or of NumPy.
 bool is_number(PyObject* object);

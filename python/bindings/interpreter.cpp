@@ -121,6 +121,7 @@ void attach_to_interpreter() {
   classes = {
       .dtype = import_class("retape._types", "dtype"),
       .device = import_class("retape._types", "device"),
+      .memory_format = import_class("retape._types", "memory_format"),
       .size = import_class("retape._types", "Size"),
       .unknown_size = import_class("retape._types", "UnknownSize"),
       .stateful = import_class("retape._types", "Stateful"),

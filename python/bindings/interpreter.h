@@ -56,6 +56,7 @@ void free_instance(PyObject* instance);
 struct Classes {
   PyTypeObject* dtype;
   PyTypeObject* device;
+  PyTypeObject* memory_format;
   PyTypeObject* size;
   PyTypeObject* unknown_size;
   PyTypeObject* stateful;

@@ -17,9 +17,18 @@ struct Convert<BatchMatmulOptions>
              &BatchMatmulOptions::layout_a, &BatchMatmulOptions::layout_b,
              &BatchMatmulOptions::layout_out, &BatchMatmulOptions::out_dtype> {};
 
+template <>
+struct Convert<AddmmOptions> : Fields<&AddmmOptions::beta, &AddmmOptions::alpha> {};
+
 namespace {
 
 const Area area([](Table& table) {
+  table.op("mm(input, mat2)", mm);
+  table.op("bmm(input, mat2)", bmm);
+  table.op("mv(input, vec)", mv);
+  table.op("dot(input, tensor)", dot);
+  table.op("outer(input, vec2)", outer);
+  table.op("addmm(input, mat1, mat2, *, beta=1, alpha=1)", addmm);
   table.op(
       "matmul(input, other, *, transpose_a=False, transpose_b=False, units=None, out_dtype=None)",
       matmul);

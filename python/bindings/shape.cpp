@@ -117,7 +117,6 @@ const Area area([](Table& table) {
   table.op("as_strided(input, size, stride, storage_offset=None)", as_strided);
 
   table.op("clone(input)", clone);
-  table.method("contiguous(self)", &Tensor::contiguous);
 
   bind_pieces(table);
   bind_rearranged_copies(table);

@@ -20,9 +20,14 @@ int64_t length(Self self) {
   return self.size(0);
 }
 
-Tensor convert(Self self, std::optional<Device> device, std::optional<Dtype> dtype, bool copy) {
-  const Tensor result = self.to(dtype.value_or(self.dtype())).to(device.value_or(self.device()));
-  return copy && result.is_same(self) ? self.clone() : result;
+using Format = std::optional<MemoryFormat>;
+
+Tensor convert(Self self, std::optional<Device> device, std::optional<Dtype> dtype, bool copy,
+               Format format) {
+  const auto formatted = [&](Self x) { return format ? x.to(*format) : x; };
+  const Tensor result =
+      formatted(self.to(dtype.value_or(self.dtype())).to(device.value_or(self.device())));
+  return copy && result.is_same(self) ? formatted(self.clone()) : result;
 }
 
 template <Dtype dtype>
@@ -81,19 +86,28 @@ void bind_layout(Table& table) {
   table.method("stride(self, dim)", &Tensor::stride);
   table.method("storage_offset(self)", &Tensor::storage_offset);
   table.method("element_size(self)", [](Self self) { return itemsize(self.dtype()); });
-  table.method("is_contiguous(self)", &Tensor::is_contiguous);
+  table.method("is_contiguous(self, memory_format=None)", [](Self self, Format format) {
+    return self.is_contiguous(format.value_or(contiguous_format));
+  });
+  table.method("contiguous(self, memory_format=None)", [](Self self, Format format) {
+    return self.contiguous(format.value_or(contiguous_format));
+  });
   table.op("is_floating_point(input)", &Tensor::is_floating_point);
   table.op("numel(input)", [](Self self) { return AxisSize{element_count(self.shape())}; });
   table.method("__len__(self)", length);
 }
 
 void bind_conversions(Table& table) {
-  table.method("to(self, device=None, dtype=None, non_blocking=False, copy=False)", convert);
-  table.method("to(self, dtype, non_blocking=False, copy=False)",
-               [](Self self, Dtype dtype, bool copy) { return convert(self, {}, dtype, copy); });
-  table.method("to(self, other, non_blocking=False, copy=False)",
-               [](Self self, const Tensor& other, bool copy) {
-                 return convert(self, other.device(), other.dtype(), copy);
+  table.method(
+      "to(self, device=None, dtype=None, non_blocking=False, copy=False, *, memory_format=None)",
+      convert);
+  table.method("to(self, dtype, non_blocking=False, copy=False, *, memory_format=None)",
+               [](Self self, Dtype dtype, bool copy, Format format) {
+                 return convert(self, {}, dtype, copy, format);
+               });
+  table.method("to(self, other, non_blocking=False, copy=False, *, memory_format=None)",
+               [](Self self, const Tensor& other, bool copy, Format format) {
+                 return convert(self, other.device(), other.dtype(), copy, format);
                });
   table.method("type_as(self, other)",
                [](Self self, const Tensor& other) { return self.to(other.dtype()); });

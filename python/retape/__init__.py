@@ -12,7 +12,9 @@ from retape import data as data
 from retape import func as func
 from retape import nn as nn
 from retape import optim as optim
+from retape import return_types as return_types
 from retape import utils as utils
+from retape import winograd as winograd
 from retape._C import Generator as Generator
 from retape._C import __version__ as __version__
 from retape._C import default_generator as default_generator

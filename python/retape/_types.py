@@ -12,6 +12,8 @@ from retape import errors
 __all__ = [
     "Size",
     "bool",
+    "channels_last",
+    "contiguous_format",
     "device",
     "double",
     "dtype",
@@ -23,6 +25,7 @@ __all__ = [
     "int32",
     "int64",
     "long",
+    "memory_format",
     "uint8",
 ]
 
@@ -50,6 +53,20 @@ int32 = int = dtype("int32", 4)
 int64 = long = dtype("int64", 8)
 float32 = float = dtype("float32", 4, is_floating_point=True)
 float64 = double = dtype("float64", 8, is_floating_point=True)
+
+
+@dataclass(frozen=True, repr=False)
+class memory_format:
+    """How the elements of images (N, C, H, W) lie in memory: in that order, or as (N, H, W, C)."""
+
+    _is_channels_last: builtins.bool
+
+    def __repr__(self) -> str:
+        return "retape.channels_last" if self._is_channels_last else "retape.contiguous_format"
+
+
+contiguous_format = memory_format(False)
+channels_last = memory_format(True)
 
 
 @dataclass(frozen=True, init=False, repr=False)

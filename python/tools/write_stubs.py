@@ -23,7 +23,7 @@ from typing import Any, overload
 
 from numpy.typing import NDArray
 
-from retape import _types
+from retape import _types, return_types
 from retape._C import Generator, Tensor, _Number
 
 """
@@ -31,7 +31,7 @@ from retape._C import Generator, Tensor, _Number
 # Tensor has attributes with most of these names, which would hide the types.
 QUALIFIED = {
     **{name: f"builtins.{name}" for name in ("bool", "float", "int")},
-    **{name: f"_types.{name}" for name in ("Size", "device", "dtype")},
+    **{name: f"_types.{name}" for name in ("Size", "device", "dtype", "memory_format")},
     "Number": "_Number",
 }
 ANNOTATION = re.compile(rf"(?<=[ \[])({'|'.join(QUALIFIED)})\b(?!:)")

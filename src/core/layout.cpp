@@ -26,6 +26,14 @@ bool is_contiguous(const Layout& layout) {
   return dense || expected == 0;
 }
 
+Layout channels_last_layout(Dtype dtype, const Shape& shape) {
+  return permuted(dense_layout(dtype, {shape[0], shape[2], shape[3], shape[1]}), {0, 3, 1, 2});
+}
+
+bool is_channels_last(const Layout& layout) {
+  return layout.shape.size() == 4 && is_contiguous(permuted(layout, {0, 2, 3, 1}));
+}
+
 Extent extent(const Layout& layout) {
   Extent range{layout.offset, layout.offset + 1};
   for (int64_t axis = 0; axis < layout.shape.size(); ++axis) {

@@ -25,6 +25,10 @@ constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 Layout dense_layout(Dtype dtype, const Shape& shape);
 bool is_contiguous(const Layout& layout);
 
+/// The same for images (N, C, H, W) in the order (N, H, W, C).
+Layout channels_last_layout(Dtype dtype, const Shape& shape);
+bool is_channels_last(const Layout& layout);
+
 /// The half-open range of storage that a layout touches, in elements.
 struct Extent {
   int64_t begin = 0;

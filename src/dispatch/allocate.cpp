@@ -39,7 +39,8 @@ Tensor allocate(std::string_view op, const TensorType& type, Device device) {
   } else {
     give_data(op, type, *storage);
   }
-  return make_tensor(std::move(storage), dense_layout(type.dtype, type.shape), device);
+  const auto layout = type.format == channels_last ? channels_last_layout : dense_layout;
+  return make_tensor(std::move(storage), layout(type.dtype, type.shape), device);
 }
 
 Tensor allocate_constant(std::string_view op, const TensorType& type) {

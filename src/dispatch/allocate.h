@@ -11,6 +11,7 @@ namespace retape {
 struct TensorType {
   Dtype dtype;
   Shape shape;
+  MemoryFormat format = contiguous_format;
 };
 
 inline TensorType type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
@@ -23,7 +24,7 @@ inline Tensor alias(const Tensor& tensor, const Layout& layout) {
   return make_tensor(impl(tensor).storage, layout, tensor.device());
 }
 
-/// A contiguous tensor with unset values. Errors open with `op`.
+/// A dense tensor with unset values. Errors open with `op`.
 Tensor allocate(std::string_view op, const TensorType& type, Device device = cpu);
 
 /// A contiguous tensor for the host to fill now and kernels only to read. A plan keeps it.

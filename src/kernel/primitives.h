@@ -11,6 +11,7 @@
 
 #include "core/pool.h"
 #include "kernel/formula.h"
+#include "kernel/image_primitives.h"
 #include "retape/dtype.h"
 
 namespace retape::kernel {
@@ -133,6 +134,44 @@ struct Attention {
   bool is_backward = false;
 
   bool operator==(const Attention&) const = default;
+};
+
+/// One direction of a recurrent layer, through all T steps. The input has been multiplied by its
+/// weight already. Arrays are dense, but for `grad`, whose last axis has stride 1.
+struct Recurrence {
+  enum class Cell : std::uint8_t { tanh, relu, gru, lstm };
+
+  /// The operands. Any tensor holds the place of one that is absent.
+  enum Place : std::uint8_t {
+    weight,        ///< (gates H, H)
+    first_hidden,  ///< (B, H)
+    first_cell,    ///< (B, H), of an LSTM.
+    hidden,        ///< (T, B, H), the result.
+    memory,        ///< (T, B, memories H), the other result. With no backward pass, T may be 1.
+    scratch,       ///< (B + H, gates H)
+
+    // The forward pass goes on with:
+    projected,  ///< (T, B, gates H)
+    bias,       ///< (gates H), if `has_bias`.
+
+    // The backward pass reads all before `scratch`, and goes on with:
+    grad = projected,  ///< Of `hidden`.
+    hidden_grad,       ///< (B, H). From the gradient of the last hidden state to the first's.
+    cell_grad,         ///< The same for the cell.
+    projected_grad,
+    product_grad,  ///< Of each step's product with the weight. Only a GRU's differs from the last.
+  };
+
+  Cell cell{};
+  bool reversed = false;
+  bool has_bias = false;
+  bool is_backward = false;
+
+  std::int64_t gates() const { return cell == Cell::lstm ? 4 : cell == Cell::gru ? 3 : 1; }
+  /// The gates, and then an LSTM's cell, or the product that a GRU's reset gate scales.
+  std::int64_t memories() const { return gates() == 1 ? 0 : gates() + 1; }
+
+  bool operator==(const Recurrence&) const = default;
 };
 
 /// C = epilogue(alpha A B + beta C + bias).
@@ -278,9 +317,10 @@ struct Adam {
   bool operator==(const Adam&) const = default;
 };
 
-using Primitive = std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm,
-                               LayerNormBackward, Attention, Gemm, Gather, Scatter, Locate, Nonzero,
-                               Random, Multinomial, Require, Sgd, Adam>;
+using Primitive =
+    std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm, LayerNormBackward,
+                 Attention, Recurrence, Convolution, Pool, ChannelSums, Gemm, Gather, Scatter,
+                 Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam>;
 
 /// Whether the primitive may throw for the values that it reads.
 inline bool checks_data(const Primitive& primitive) {

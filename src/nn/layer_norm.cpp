@@ -5,7 +5,7 @@
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
-#include "dispatch/apply.h"
+#include "ops/pointwise.h"
 #include "retape/creation.h"
 #include "retape/nn/init.h"
 #include "retape/nn/normalization.h"

@@ -6,11 +6,19 @@
 namespace retape {
 namespace {
 
+// -2 a b c
+Tensor tanh_curvature(const Tensor& a, const Tensor& b, const Tensor& c) {
+  return pointwise<kernel::TanhCurvature>(
+      {a, b, c}, [](Grad h, Second b, Third c) { return tanh_curvature(h, b, c); },
+      [](Grad h, First a, Third c) { return tanh_curvature(a, h, c); },
+      [](Grad h, First a, Second b) { return tanh_curvature(a, b, h); });
+}
+
 // g (1 - y^2)
 Tensor tanh_backward(const Tensor& g, const Tensor& y) {
   return pointwise<kernel::TanhBackward>(
       {g, y}, [](Grad h, Second y) { return tanh_backward(h, y); },
-      [](Grad h, First g, Second y) { return h * g * y * -2; });
+      [](Grad h, First g, Second y) { return tanh_curvature(h, g, y); });
 }
 
 // g y (1 - y)

@@ -1,6 +1,7 @@
 // Largest and smallest elements, and where they are.
 
 #include "core/fail.h"
+#include "ops/gather.h"
 #include "ops/reduce.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
@@ -43,7 +44,28 @@ Tensor extreme(std::string_view name, Kind kind, const Tensor& x, const Dims& di
                x.to(options.dtype.value_or(x.dtype())));
 }
 
+ValuesAndIndices chosen(std::string_view name, Kind kind, const Tensor& input, int64_t dim,
+                        const ReduceOptions& options) {
+  const Tensor x = input.to(options.dtype.value_or(input.dtype()));
+  const Tensor indices = extreme(name, kind, x, dim, {.keepdim = options.keepdim});
+  if (x.dim() == 0) return {x.clone(), indices};
+  const int64_t axis = wrap_axis(name, dim, x.dim());
+  if (options.keepdim) return {gather_along(x, indices, {axis}), indices};
+  return {gather_along(x, indices.unsqueeze(axis), {axis}).select(axis, 0), indices};
+}
+
 }  // namespace
+
+Tensor max(const Tensor& x) { return extreme("max", Kind::max, x, {}, {}); }
+Tensor min(const Tensor& x) { return extreme("min", Kind::min, x, {}, {}); }
+
+ValuesAndIndices max(const Tensor& x, int64_t dim, const ReduceOptions& options) {
+  return chosen("max", Kind::argmax, x, dim, options);
+}
+
+ValuesAndIndices min(const Tensor& x, int64_t dim, const ReduceOptions& options) {
+  return chosen("min", Kind::argmin, x, dim, options);
+}
 
 Tensor amax(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
   return extreme("amax", Kind::max, x, dim, options);

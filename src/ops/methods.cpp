@@ -28,27 +28,6 @@ Tensor Tensor::as_strided(const Shape& shape, const Strides& strides,
   return retape::as_strided(*this, shape, strides, storage_offset);
 }
 
-Tensor Tensor::sum(const Dims& dim, const ReduceOptions& options) const {
-  return retape::sum(*this, dim, options);
-}
-Tensor Tensor::mean(const Dims& dim, const ReduceOptions& options) const {
-  return retape::mean(*this, dim, options);
-}
-Tensor Tensor::amax(const Dims& dim, const ReduceOptions& options) const {
-  return retape::amax(*this, dim, options);
-}
-Tensor Tensor::amin(const Dims& dim, const ReduceOptions& options) const {
-  return retape::amin(*this, dim, options);
-}
-Tensor Tensor::argmax(std::optional<int64_t> dim, const ReduceOptions& options) const {
-  return retape::argmax(*this, dim, options);
-}
-Tensor Tensor::argmin(std::optional<int64_t> dim, const ReduceOptions& options) const {
-  return retape::argmin(*this, dim, options);
-}
-Tensor Tensor::softmax(int64_t dim) const { return retape::softmax(*this, dim); }
-Tensor Tensor::log_softmax(int64_t dim) const { return retape::log_softmax(*this, dim); }
-
 Tensor Tensor::gather(int64_t dim, const Tensor& index) const {
   return retape::gather(*this, dim, index);
 }
@@ -58,6 +37,14 @@ Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
 Tensor Tensor::matmul(const Tensor& other) const { return retape::matmul(*this, other); }
 Tensor Tensor::matmul(const Tensor& other, const MatmulOptions& options) const {
   return retape::matmul(*this, other, options);
+}
+Tensor Tensor::mm(const Tensor& other) const { return retape::mm(*this, other); }
+Tensor Tensor::bmm(const Tensor& other) const { return retape::bmm(*this, other); }
+Tensor Tensor::mv(const Tensor& other) const { return retape::mv(*this, other); }
+Tensor Tensor::dot(const Tensor& other) const { return retape::dot(*this, other); }
+Tensor Tensor::outer(const Tensor& other) const { return retape::outer(*this, other); }
+Tensor Tensor::addmm(const Tensor& a, const Tensor& b, const AddmmOptions& options) const {
+  return retape::addmm(*this, a, b, options);
 }
 
 }  // namespace retape

@@ -55,11 +55,11 @@ class Blocks {
     const Step& step = program_.steps[index];
     const Use& result = step.uses[place];
     const auto* map = std::get_if<kernel::Map>(&step.primitive);
-    if (!map || result.is_read() || !program_.covers(result)) return -1;
+    if (!map || result.is_read() || !program_.fills(result)) return -1;
     for (const Use& input : step.uses) {
       const int block = block_of[input.value];
       if (block < 0 || tenants_[block] != input.value || lifetimes[block].last != index) continue;
-      bool fits = program_.covers(input);
+      bool fits = program_.fills(input);
       for (std::size_t other = 0; other < step.uses.size(); ++other) {
         const Use& use = step.uses[other];
         if (use.value != input.value) continue;

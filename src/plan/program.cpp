@@ -44,8 +44,10 @@ ValueId Program::add(const Value& value) {
   return static_cast<ValueId>(values.size()) - 1;
 }
 
-bool Program::covers(const Use& use) const {
-  return use.offset == 0 && is_contiguous(use) &&
+bool Program::covers(const Use& use) const { return is_contiguous(use) && fills(use); }
+
+bool Program::fills(const Use& use) const {
+  return use.offset == 0 && (is_contiguous(use) || is_channels_last(use)) &&
          product(use.shape) * itemsize(use.dtype) == values[use.value].bytes;
 }
 

@@ -46,6 +46,9 @@ struct Step {
 
   /// The instruction of a Map that has just one, or null.
   const kernel::Instruction* sole_instruction() const;
+  bool is_formula(kernel::Formula formula) const {
+    return sole_instruction() && sole_instruction()->formula == formula;
+  }
   /// Whether it copies `uses[1]` to `uses[0]` and converts nothing.
   bool is_plain_copy() const;
   /// Random draws and checks on data are never merged, dropped or moved.
@@ -66,6 +69,8 @@ struct Program {
   bool is_temporary(ValueId value) const { return values[value].kind == Value::Kind::temporary; }
   /// Whether `use` is all of its value, in row-major order.
   bool covers(const Use& use) const;
+  /// The same, in either memory format.
+  bool fills(const Use& use) const;
   void erase_dropped_steps();
 };
 

@@ -9,7 +9,9 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+    for number, code in enumerate(
+        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
+    )
 ]
 
 

@@ -134,6 +134,7 @@ class Module(Members):
 
     def to(self: _Self, *args: Any, **kwargs: Any) -> _Self:
         """Takes what `Tensor.to` does, and converts in place. Integers keep their dtype."""
+        kwargs.pop("memory_format", None)  # A layer follows the format of its input.
         for tensor in (*self.parameters(), *self.buffers()):
             target = tensor.new_empty(0).to(*args, **kwargs)
             if tensor.is_floating_point():

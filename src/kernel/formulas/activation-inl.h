@@ -17,6 +17,15 @@ struct TanhBackward : Real<2> {
   }
 };
 
+/// The derivative of TanhBackward by y, times h.
+struct TanhCurvature : Real<3> {
+  static constexpr const char* name = "tanh_curvature";
+  template <class V>
+  static V of(V h, V g, V y) {
+    return h * g * y * -2;
+  }
+};
+
 struct Sigmoid : Real<1, 3> {
   static constexpr const char* name = "sigmoid";
   template <class V>
@@ -176,7 +185,8 @@ struct SoftplusBackward : Real<3, 3> {
   }
 };
 
-using ActivationFormulas = List<Tanh, TanhBackward, Sigmoid, SigmoidBackward, Relu, ReluBackward,
-                                LeakyRelu, LeakyReluBackward, HardtanhBackward, Elu, EluBackward,
-                                Gelu, GeluBackward, GeluTanh, GeluTanhBackward, Silu, SiluBackward,
-                                Logsigmoid, LogsigmoidBackward, Softplus, SoftplusBackward>;
+using ActivationFormulas =
+    List<Tanh, TanhBackward, TanhCurvature, Sigmoid, SigmoidBackward, Relu, ReluBackward, LeakyRelu,
+         LeakyReluBackward, HardtanhBackward, Elu, EluBackward, Gelu, GeluBackward, GeluTanh,
+         GeluTanhBackward, Silu, SiluBackward, Logsigmoid, LogsigmoidBackward, Softplus,
+         SoftplusBackward>;

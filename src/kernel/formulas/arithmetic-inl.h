@@ -116,6 +116,15 @@ struct MulAdd : Numeric<3> {
   }
 };
 
+/// The centre comes off first, so that a large one cancels exactly.
+struct Rescale : Real<4> {
+  static constexpr const char* name = "rescale";
+  template <class V>
+  static V of(V x, V centre, V scale, V shift) {
+    return (x - centre) * scale + shift;
+  }
+};
+
 struct Addcmul : Numeric<4> {
   static constexpr const char* name = "addcmul";
   template <class V>
@@ -169,4 +178,4 @@ struct NanToNum : Real<4> {
 
 using ArithmeticFormulas =
     List<Copy, Where, Add, Sub, Mul, Div, Pow, Maximum, Minimum, Neg, Abs, Sign, Square, MulAdd,
-         Addcmul, Addcdiv, Lerp, Clamp, ClampBackward, NanToNum>;
+         Rescale, Addcmul, Addcdiv, Lerp, Clamp, ClampBackward, NanToNum>;

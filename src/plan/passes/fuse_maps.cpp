@@ -96,7 +96,8 @@ class Fuser {
   // Whether the steps after `place` that would be passed leave `use` alone.
   bool can_move_down(const Use& use, int place) {
     if (use.is_written() && !program_.is_temporary(use.value) && last_pinned_ > place) return false;
-    const std::span rivals = use.is_written() ? accesses_.all(use.value) : accesses_.writes(use.value);
+    const std::span rivals =
+        use.is_written() ? accesses_.all(use.value) : accesses_.writes(use.value);
     return std::all_of(std::ranges::upper_bound(rivals, place),
                        std::ranges::lower_bound(rivals, now_),
                        [&](int rival) { return place_of(rival) == now_; });

@@ -22,6 +22,12 @@ void write_through_copies(Program& program);
 void fold_sums_into_gemms(Program& program);
 /// Makes an activation, or its gradient, the epilogue of a GEMM.
 void fold_epilogues(Program& program);
+/// Lets a convolution apply the relu that follows it.
+void rectify_convolutions(Program& program);
+/// Applies the gradient of a relu before that of the max pooling that followed it.
+void mask_before_unpooling(Program& program);
+/// Keeps the images between convolutions and poolings with their channels last.
+void keep_channels_last(Program& program);
 /// Joins elementwise steps into programs that run over tiles.
 void fuse_maps(Program& program);
 /// Transposes once a matrix that several GEMMs would each have to pack.
@@ -39,6 +45,9 @@ inline constexpr std::array passes{
     Pass{"write through copies", write_through_copies},
     Pass{"fold sums into GEMMs", fold_sums_into_gemms},
     Pass{"fold epilogues", fold_epilogues},
+    Pass{"rectify convolutions", rectify_convolutions},
+    Pass{"mask before unpooling", mask_before_unpooling},
+    Pass{"keep channels last", keep_channels_last},
     Pass{"fuse maps", fuse_maps},
     Pass{"pack weights", pack_weights},
 };

@@ -43,7 +43,7 @@ Tensors dense_copies(const Tensors& tensors) {
   return copies;
 }
 
-double dot(const Tensor& a, const Tensor& b) { return (a * b).sum().item<double>(); }
+double inner_product(const Tensor& a, const Tensor& b) { return (a * b).sum().item<double>(); }
 
 // Along a random direction v of input i: <dL/dx, v> = (L(x + h v) - L(x - h v)) / 2h.
 void check_one_direction(const Trial& trial, const Tensors& leaves, std::size_t i) {
@@ -59,9 +59,10 @@ void check_one_direction(const Trial& trial, const Tensors& leaves, std::size_t 
     inputs[i] = leaves[i] + step * v;
     return trial.form.function(inputs);
   };
-  const double numerical = dot(moved(h) - moved(-h), weights) / (2 * h);
+  const double numerical = inner_product(moved(h) - moved(-h), weights) / (2 * h);
   INFO("input ", i);
-  CHECK(std::abs(dot(gradient, v) - numerical) <= 1e-7 + 1e-5 * std::sqrt(dot(gradient, gradient)));
+  CHECK(std::abs(inner_product(gradient, v) - numerical) <=
+        1e-7 + 1e-5 * std::sqrt(inner_product(gradient, gradient)));
 }
 
 Spec spec_of(const Tensor& tensor) {

@@ -1,0 +1,3 @@
+"""The three transforms of Winograd's convolution, as differentiable ops."""
+
+from retape._C.winograd import *

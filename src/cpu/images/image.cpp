@@ -1,0 +1,67 @@
+#include "cpu/images/image.h"
+
+#include <vector>
+
+namespace retape::kernel::cpu {
+
+Image Image::of(const Layout& layout) {
+  const Shape& shape = layout.shape;
+  const int64_t area = shape[2] * shape[3];
+  Image image = dense(nullptr, itemsize(layout.dtype), shape[2], shape[3], shape[1]);
+  image.image_stride = area * shape[1];
+  if (retape::is_channels_last(layout)) return image;
+  image.pixels.row_stride = 1;
+  image.pixels.column_stride = area;
+  image.row_stride = shape[3];
+  return image;
+}
+
+void PixelCopier::copy(const Image& to, const Image& from) const {
+  if (to.rows_join() && from.row_stride == to.width * from.pixels.row_stride) {
+    return copy_(to.pixels, from.pixels, to.height * to.width, to.channels);
+  }
+  for (int64_t row = 0; row < to.height; ++row)
+    copy_(to.at(row), from.at(row), to.width, to.channels);
+}
+
+void PixelCopier::clear(const Image& to) const {
+  if (to.height == 0 || to.width == 0) return;
+  double zero = 0;
+  copy(to, {.pixels = {reinterpret_cast<std::byte*>(&zero)}});
+}
+
+void PixelCopier::gather(const Image& to, const Image& from, Progression rows,
+                         Progression columns) const {
+  const Range down = rows.inside(to.height, from.height);
+  const Range across = columns.inside(to.width, from.width);
+  if (down.size() == 0 || across.size() == 0) return clear(to);
+  clear(to.crop({0, down.begin}, {0, to.width}));
+  clear(to.crop({down.end, to.height}, {0, to.width}));
+  // A column of pixels is a matrix too, so each side takes one call.
+  for (const Range side : {Range{0, across.begin}, Range{across.end, to.width}}) {
+    Image margin = to.crop(down, side);
+    std::swap(margin.height, margin.width);
+    std::swap(margin.row_stride, margin.pixels.row_stride);
+    clear(margin);
+  }
+
+  Image source = from.with_data(
+      from.at(rows.first + down.begin * rows.step, columns.first + across.begin * columns.step)
+          .data);
+  source.row_stride *= rows.step;
+  source.pixels.row_stride *= columns.step;
+  copy(to.crop(down, across), source);
+}
+
+std::byte* workspace(int64_t bytes) {
+  struct alignas(64) Line {
+    std::byte bytes[64];
+  };
+  thread_local std::vector<Line> lines;
+  if (const int64_t count = ceil_div(bytes, sizeof(Line)); count > std::ssize(lines)) {
+    lines = std::vector<Line>(count);
+  }
+  return reinterpret_cast<std::byte*>(lines.data());
+}
+
+}  // namespace retape::kernel::cpu

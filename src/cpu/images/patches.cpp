@@ -1,0 +1,189 @@
+// Convolution as a product with the matrix of patches, which has a row for each pixel of y and a
+// column for each tap and channel. Only a block of its rows ever exists.
+#include "cpu/images/convolution.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+constexpr int64_t widest_region = 32;
+
+class PatchKernel : public ConvolutionKernel {
+ protected:
+  using ConvolutionKernel::ConvolutionKernel;
+
+  std::string method() const override { return "gemm on patches"; }
+
+  // Enough to make each pass over the filter pay, and more while the block fits L1.
+  int64_t block_pixels() const {
+    return std::max<int64_t>(128, (32 << 10) / ((depth_ + outputs_) * itemsize_));
+  }
+
+  const int64_t depth_ = taps_ * inputs_;
+};
+
+// y = patches filter, or filter = patchesᵀ y.
+class Unfolding final : public PatchKernel {
+ public:
+  Unfolding(const Convolution& how, Operands operands) : PatchKernel(how, operands) {
+    cut(batch_, y_.height, y_.width, block_pixels(), widest_region);
+  }
+
+ private:
+  // Where windows overlap and have no holes, a row of taps is one run of a dense copy.
+  bool stages() const {
+    return down_.dilation == 1 && across_.dilation == 1 && across_.size > 1 &&
+           down_.stride <= down_.size && across_.stride <= across_.size;
+  }
+
+  void run_share(const Group& group, Range share) const override {
+    const int64_t area = regions_.block_area();
+    const auto memory = workspaces(
+        itemsize_, {stages() ? staged_area() * inputs_ : 0, area * depth_, area * outputs_});
+    const Matrix patches = matrix(memory[1], depth_);
+    const Matrix outputs = matrix(memory[2], outputs_);
+    const Matrix filter = matrix(group.filter.data, outputs_);
+    const auto outputs_of = [&](const Region& region, int64_t before) {
+      return image(outputs.from(before, 0).data, region.rows.size(), region.columns.size(),
+                   outputs_);
+    };
+
+    regions_.for_blocks(share, [&](Range block) {
+      const int64_t pixels = regions_.for_regions(block, [&](const Region& region, int64_t before) {
+        unfold(patches.from(before, 0), group.x, region, memory[0]);
+      });
+      if (how_.writes == Convolution::output) {
+        multiply({pixels, outputs_, depth_, outputs, patches, filter, {}, {}});
+        regions_.for_regions(block, [&](const Region& region, int64_t before) {
+          write(part_of(group.y, region), outputs_of(region, before), group.bias);
+        });
+      } else {
+        regions_.for_regions(block, [&](const Region& region, int64_t before) {
+          copier_.copy(outputs_of(region, before), part_of(group.y, region));
+        });
+        const double beta = block.begin == share.begin ? 0 : 1;
+        multiply(
+            {depth_, outputs_, pixels, filter, patches.transposed(), outputs, {}, {}, 1, beta});
+      }
+    });
+  }
+
+  void unfold(const Matrix& patches, const Image& x, const Region& region, std::byte* stage) const {
+    const int64_t height = region.rows.size();
+    const int64_t width = region.columns.size();
+    const auto columns_of = [&](int64_t tap, int64_t taps) {
+      return Image{patches.from(0, tap * inputs_), height, width, taps * inputs_, width * depth_};
+    };
+    if (!stages()) {
+      for (int64_t tap = 0; tap < taps_; ++tap) {
+        copier_.gather(columns_of(tap, 1), x.item(region.image),
+                       inputs_of(down_, region.rows.begin, tap / across_.size),
+                       inputs_of(across_, region.columns.begin, tap % across_.size));
+      }
+      return;
+    }
+    Image windows = stage_input(stage, x, region);
+    const int64_t row_bytes = windows.row_stride * itemsize_;
+    windows.row_stride *= down_.stride;
+    windows.pixels.row_stride *= across_.stride;
+    for (int64_t row = 0; row < down_.size; ++row) {
+      copier_.copy(columns_of(row * across_.size, across_.size),
+                   windows.with_data(stage + row * row_bytes));
+    }
+  }
+
+  static Progression inputs_of(const Window& window, int64_t first_output, int64_t tap) {
+    return {first_output * window.stride - window.padding + tap * window.dilation, window.stride};
+  }
+};
+
+// patches = y filterᵀ, and each is added where it was unfolded from. Regions are of x, so that no
+// two threads add to one pixel; a patch that reaches into two of them is computed for both.
+class Folding final : public PatchKernel {
+ public:
+  Folding(const Convolution& how, Operands operands) : PatchKernel(how, operands) {
+    const int64_t most = std::max<int64_t>(512, (128 << 10) / (inputs_ * itemsize_));
+    cut(batch_, x_.height, x_.width, most, 2 * widest_region);
+  }
+
+ private:
+  // Along one axis: the outputs whose windows reach into a part of x, and the inputs that the part
+  // and those windows cover.
+  struct Reach {
+    Range outputs;
+    Range inputs;
+
+    Reach(const Window& window, Range part, int64_t output_size) : inputs(part) {
+      const int64_t margin = window.span() - 1;
+      outputs = Progression{margin - window.padding - part.begin, window.stride}.inside(
+          output_size, part.size() + margin);
+      if (outputs.size() == 0) return;
+      const int64_t first = outputs.begin * window.stride - window.padding;
+      inputs = {std::min(part.begin, first),
+                std::max(part.end, first + window.span(outputs.size()))};
+    }
+
+    // Where a tap of an output lies among the `inputs`.
+    int64_t place(const Window& window, int64_t output, int64_t tap) const {
+      return output * window.stride - window.padding + tap * window.dilation - inputs.begin;
+    }
+  };
+
+  void run_share(const Group& group, Range share) const override {
+    for (int64_t index = share.begin; index < share.end; ++index)
+      run_region(group, regions_.at(index));
+  }
+
+  void run_region(const Group& group, const Region& region) const {
+    const Reach down(down_, region.rows, y_.height);
+    const Reach across(across_, region.columns, y_.width);
+    const int64_t width = across.outputs.size();
+    const int64_t band = ceil_div(block_pixels(), std::max<int64_t>(width, 1));
+    const auto memory = workspaces(itemsize_, {down.inputs.size() * across.inputs.size() * inputs_,
+                                               band * width * depth_, band * width * outputs_});
+    const Image sums = image(memory[0], down.inputs.size(), across.inputs.size(), inputs_);
+    const Matrix patches = matrix(memory[1], depth_);
+    copier_.clear(sums);
+
+    for (int64_t top = down.outputs.begin; top < down.outputs.end && width > 0; top += band) {
+      const Range rows{top, std::min(down.outputs.end, top + band)};
+      const Image y = image(memory[2], rows.size(), width, outputs_);
+      copier_.copy(y, part_of(group.y, {region.image, rows, across.outputs}));
+      multiply({rows.size() * width,
+                depth_,
+                outputs_,
+                patches,
+                y.pixels,
+                matrix(group.filter.data, depth_),
+                {},
+                {}});
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        fold_row(sums, patches.from((row - top) * width, 0), down, across, row);
+      }
+    }
+    const auto within = [](Range part, const Reach& reach) {
+      return Range{part.begin - reach.inputs.begin, part.end - reach.inputs.begin};
+    };
+    write(part_of(group.x, region),
+          sums.crop(within(region.rows, down), within(region.columns, across)), group.bias);
+  }
+
+  void fold_row(const Image& sums, const Matrix& patches, const Reach& down, const Reach& across,
+                int64_t row) const {
+    const int64_t run = across_.dilation == 1 ? across_.size : 1;
+    for (int64_t tap = 0; tap < taps_; tap += run) {
+      Matrix target = sums.at(down.place(down_, row, tap / across_.size),
+                              across.place(across_, across.outputs.begin, tap % across_.size));
+      target.row_stride *= across_.stride;
+      loops_.add(target, patches.from(0, tap * inputs_), across.outputs.size(), run * inputs_);
+    }
+  }
+};
+
+}  // namespace
+
+Ref<Kernel> prepare_patches(const Convolution& how, Operands operands) {
+  if (how.writes == Convolution::input) return Ref<Folding>::make(how, operands);
+  return Ref<Unfolding>::make(how, operands);
+}
+
+}  // namespace retape::kernel::cpu

@@ -1,0 +1,96 @@
+// Pooling, a few channels of one image at a time.
+#include "cpu/backend.h"
+#include "cpu/simd/pool_loops.h"
+#include "cpu/strategy.h"
+
+namespace retape::kernel::cpu {
+namespace {
+
+class PoolKernel final : public Kernel {
+ public:
+  PoolKernel(const Pool& pool, Operands operands)
+      : pool_(pool),
+        copier_(operands[0].dtype),
+        loop_(pool_loop(pool, operands[0].dtype)),
+        count_(operands.size()),
+        batch_(operands[0].shape[0]) {
+    for (std::size_t i = 0; i < count_; ++i) images_[i] = Image::of(operands[i]);
+    const auto all = [&](auto holds) { return std::ranges::all_of(operands, holds); };
+    width_ = images_[0].channels;
+    if (!all(is_channels_last)) {
+      if (all(is_contiguous)) join_batch();
+      width_ = 128 / images_[0].pixels.itemsize;
+    }
+    groups_ = ceil_div(images_[0].channels, width_);
+    cost = (product(operands[0].shape) + product(operands[1].shape)) / 2;
+    tasks_ = static_cast<int>(std::min<int64_t>(tasks_for(cost), batch_ * groups_));
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_, [&](int task) {
+      const Range share = share_of(batch_ * groups_, task, tasks_);
+      for (int64_t item = share.begin; item < share.end; ++item) run_item(pointers, item);
+    });
+  }
+
+  std::string strategy() const override {
+    return (images_[0].is_channels_last() ? "channels last" : "transposed") + on_threads(tasks_);
+  }
+
+ private:
+  // The planes of all images follow each other, so few channels still fill the vectors.
+  void join_batch() {
+    for (Image& image : images_) {
+      image.pixels.column_stride = image.height * image.width;
+      image.channels *= batch_;
+    }
+    batch_ = 1;
+  }
+
+  void run_item(Pointers pointers, int64_t item) const {
+    std::array<Image, 3> given;
+    int64_t sizes[3] = {};
+    for (std::size_t i = 0; i < count_; ++i) {
+      given[i] = images_[i]
+                     .with_data(pointers[i])
+                     .item(item / groups_)
+                     .some_channels(item % groups_ * width_, width_);
+      if (!given[i].is_channels_last())
+        sizes[i] = given[i].height * given[i].width * given[i].channels;
+    }
+    const auto memory = workspaces(given[0].pixels.itemsize, sizes);
+    const auto is_read = [&](std::size_t i) { return i == 1 || (i == 2 && pool_.is_backward); };
+
+    std::array staged = given;
+    for (std::size_t i = 0; i < count_; ++i) {
+      if (sizes[i] == 0) continue;
+      staged[i] = Image::dense(memory[i], given[i].pixels.itemsize, given[i].height, given[i].width,
+                               given[i].channels);
+      if (is_read(i)) copier_.copy(staged[i], given[i]);
+    }
+    if (pool_.is_backward) copier_.clear(staged[0]);
+    loop_(pool_, staged[pool_.is_backward ? 0 : 1], staged[pool_.is_backward ? 1 : 0], staged[2]);
+    for (std::size_t i = 0; i < count_; ++i) {
+      if (sizes[i] != 0 && !is_read(i)) copier_.copy(given[i], staged[i]);
+    }
+  }
+
+  Pool pool_;
+  PixelCopier copier_;
+  PoolLoop loop_;
+  std::array<Image, 3> images_;
+  std::size_t count_;
+  int64_t batch_;
+  int64_t width_;  // The channels of an item.
+  int64_t groups_;
+  int tasks_;
+};
+
+}  // namespace
+
+Ref<Kernel> prepare(const Pool& pool, Operands operands) {
+  if (product(operands[0].shape) == 0) return Ref<EmptyKernel>::make();
+  return Ref<PoolKernel>::make(pool, operands);
+}
+
+}  // namespace retape::kernel::cpu
