@@ -9,9 +9,12 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
+Tensors places_by_axis(const Tensor& x) {
+  return unbind(nonzero(x.dim() == 0 ? x.view({1}) : x), 1);
+}
+
 PyObject* nonzero_in_either_form(const Tensor& x, bool as_tuple) {
-  if (!as_tuple) return wrap(nonzero(x));
-  return Convert<Tensors>::to(unbind(nonzero(x.dim() == 0 ? x.view({1}) : x), 1));
+  return as_tuple ? Convert<Tensors>::to(places_by_axis(x)) : wrap(nonzero(x));
 }
 
 void bind_scatters(Table& table) {
@@ -44,6 +47,7 @@ const Area area([](Table& table) {
   table.op("index_select(input, dim, index)", index_select);
   bind_scatters(table);
   table.op("nonzero(input, *, as_tuple=False)", nonzero_in_either_form);
+  table.function("where(condition)", places_by_axis);
   table.op("masked_select(input, mask)", masked_select);
   table.functional("embedding(input, weight, padding_idx=None)", nn::embedding);
   table.functional("one_hot(tensor, num_classes=-1)", nn::one_hot);

@@ -25,8 +25,7 @@ void bind_functional(Table& table) {
   table.functional("sigmoid(input)", sigmoid);
   table.functional("dropout(input, p=0.5, training=True, inplace=False)",
                    [](const Tensor& x, double p, bool training, bool inplace) {
-                     const Tensor result = nn::dropout(x, {.p = p, .training = training});
-                     return inplace && !result.is_same(x) ? x.copy_(result) : result;
+                     return nn::dropout(x, {p, training, inplace});
                    });
 }
 

@@ -101,6 +101,7 @@ const Area area([](Table& table) {
   bind_extremes(table);
   bind_sorting(table);
 
+  table.method("sum_to_size(self, *size)", &Tensor::sum_to_size);
   table.function("collapse_sum_to(input, shape)", collapse_sum_to);
   table.function("collapse_sum_like(input, like)", collapse_sum_like);
 

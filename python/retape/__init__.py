@@ -10,6 +10,7 @@ import numpy as _numpy  # noqa: F401
 from retape import autograd as autograd
 from retape import data as data
 from retape import func as func
+from retape import linalg as linalg
 from retape import nn as nn
 from retape import optim as optim
 from retape import return_types as return_types

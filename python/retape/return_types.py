@@ -10,3 +10,34 @@ class ValuesAndIndices(NamedTuple):
 
     values: Tensor
     indices: Tensor
+
+
+class SignAndLog(NamedTuple):
+    """A determinant, as sign exp(logabsdet)."""
+
+    sign: Tensor
+    logabsdet: Tensor
+
+
+class Eigendecomposition(NamedTuple):
+    """Ascending eigenvalues, and their eigenvectors as columns."""
+
+    eigenvalues: Tensor
+    eigenvectors: Tensor
+
+
+class SingularValueDecomposition(NamedTuple):
+    """A = U diag(S) Vh, with S descending."""
+
+    U: Tensor
+    S: Tensor
+    Vh: Tensor
+
+
+class LeastSquares(NamedTuple):
+    """The residuals and the singular values are empty unless the driver is "gelsd"."""
+
+    solution: Tensor
+    residuals: Tensor
+    rank: Tensor
+    singular_values: Tensor

@@ -19,9 +19,11 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   if (!x.is_floating_point()) {
     fail<DtypeError>("dropout: the dtype must be floating, but it is ", x.dtype());
   }
-  if (p == 1) return x * 0;
-  return x * pointwise<kernel::DropoutMask>({rand_like(x), p, 1 / (1 - p)}, no_derivative,
-                                            no_derivative, no_derivative);
+  const Tensor mask =
+      p == 1 ? constant(0, x.dtype())
+             : pointwise<kernel::DropoutMask>({rand_like(x), p, 1 / (1 - p)}, no_derivative,
+                                              no_derivative, no_derivative);
+  return options.inplace ? x.mul_(mask) : x * mask;
 }
 
 Dropout::Dropout(double p) : p(checked_probability(p)) {}

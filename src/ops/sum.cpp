@@ -78,6 +78,12 @@ Tensor collapse_sum_to(const Tensor& x, const Shape& shape) {
   return apply(CollapseSum{{}, "collapse_sum_to", shape}, summable(x));
 }
 
+Tensor Tensor::sum_to_size(const Shape& shape) const {
+  note_use(*this);
+  if (shape == this->shape()) return *this;
+  return apply(CollapseSum{{}, "sum_to_size", shape}, summable(*this));
+}
+
 Tensor collapse_sum_like(const Tensor& x, const Tensor& like) {
   note_use(like);
   return apply(CollapseSum{{}, "collapse_sum_like", like.shape()}, summable(x));

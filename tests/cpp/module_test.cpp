@@ -85,6 +85,30 @@ TEST_CASE("the activation layers are their functions") {
   CHECK(identical(nn::Softmax(0)(x), softmax(x, 0)));
 }
 
+TEST_CASE("layers with inplace write into their input") {
+  const Tensor x = tensor({-1.0, 2.0});
+  CHECK(nn::ReLU({.inplace = true})(x).is_same(x));
+  CHECK(holds(x, {0, 2}));
+  CHECK(nn::dropout(x, {.p = 1, .inplace = true}).is_same(x));
+  CHECK(holds(x, {0, 0}));
+}
+
+TEST_CASE("a padding layer takes one margin, or a pair for each axis") {
+  const Tensor x = counting({1, 3});
+  CHECK(holds(nn::ReflectionPad1d(1)(x), {{1, 0, 1, 2, 1}}));
+  CHECK(holds(nn::ConstantPad2d({1, 0, 0, 1}, 7)(x), {{7, 0, 1, 2}, {7, 7, 7, 7}}));
+  CHECK(nn::Unflatten(0, {1, -1})(nn::ZeroPad2d(2)(x)).shape() == Shape{1, 5, 7});
+}
+
+TEST_CASE("the weights of a loss layer are its buffers") {
+  nn::NLLLoss loss({.weight = ones({2}), .reduction = nn::Reduction::sum});
+  nn::NLLLoss copy = nn::clone(loss);
+  copy.load_state_dict(nn::NLLLoss({.weight = tensor({1.0, 3.0})}).state_dict());
+  CHECK(holds(loss(counting({2}), tensor(1)), -1));
+  CHECK(holds(copy(counting({2}), tensor(1)), -3));
+  CHECK(nn::MSELoss().buffers().empty());
+}
+
 TEST_CASE("train and eval reach every submodule") {
   Model model;
   const Tensor x = ones({100, 3});

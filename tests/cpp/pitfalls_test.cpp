@@ -95,6 +95,7 @@ TEST_CASE("repeated indices add their gradients") {
   const Tensor index = tensor({2, 0, 2});
   CHECK(holds(gradient(x.index_select(0, index) * tensor({1, 2, 4}), x), {2, 0, 5}));
   CHECK(holds(gradient(x.gather(0, index) * tensor({1, 2, 4}), x), {2, 0, 5}));
+  CHECK(holds(gradient(x.index({index}) * tensor({1, 2, 4}), x), {2, 0, 5}));
 }
 
 TEST_CASE("tied extremes share the gradient, and argmax picks the first") {
@@ -102,6 +103,8 @@ TEST_CASE("tied extremes share the gradient, and argmax picks the first") {
   CHECK(holds(gradient(x.amax(), x), {0.5, 0.5, 0}));
   CHECK(holds(gradient((-x).amin(0), x), {-0.5, -0.5, 0}));
   CHECK(holds(gradient(maximum(x, 5), x), {0.5, 0.5, 0}));
+  CHECK(holds(gradient(x.max(), x), {0.5, 0.5, 0}));
+  CHECK(holds(gradient(x.max(0).values, x), {1, 0, 0}));
   CHECK(holds(x.argmax(), 0));
 }
 
@@ -121,6 +124,31 @@ TEST_CASE("NaN in where's unused branch reaches the gradient, unless the input i
   CHECK(holds(gradient(where(x > 0, sqrt(where(x > 0, x, 1)), 3 * x), x), {3, 0.25}));
 }
 
+TEST_CASE("a norm or a deviation of zero has a gradient of zero") {
+  const Tensor zero = leaf({0, 0});
+  const Tensor equal = leaf({2, 2, 2});
+  for (const double p : {1.0, 2.0, 3.0, 0.5, inf}) {
+    CHECK(holds(zero.norm(p), 0));
+    CHECK(holds(gradient(zero.norm(p), zero), {0, 0}));
+  }
+  CHECK(holds(equal.std(), 0));
+  CHECK(holds(gradient(equal.std(), equal), {0, 0, 0}));
+}
+
+TEST_CASE("a row of -inf has a logsumexp of -inf and attends to nothing, and harms no other") {
+  const Tensor x = leaf({{0, -inf, 0}, {-inf, -inf, -inf}});
+  CHECK(holds(x.logsumexp(1), {std::log(2), -inf}));
+  CHECK(holds(gradient(x.logsumexp(1), x), {{0.5, 0, 0.5}, {nan, nan, nan}}));
+
+  const Tensor query = leaf({{1}, {1}});
+  const Tensor value = leaf({{2}, {3}, {4}});
+  const Tensor y = nn::scaled_dot_product_attention(query, ones_like(value), value, {x});
+  CHECK(holds(y, {{3}, {0}}));
+  CHECK(holds(gradient(y, query)[1][0], 0));
+  CHECK(holds(gradient(y, value), {{0.5}, {0}, {0.5}}));
+  CHECK(holds(gradient(y, x), {{-0.5, 0, 0.5}, {0, 0, 0}}));
+}
+
 TEST_CASE("softmax takes -inf, and a row of nothing else harms no other row") {
   on_every_backend([] {
     const Tensor x = leaf({{0, -inf, 0}, {-inf, -inf, -inf}});
@@ -138,6 +166,12 @@ TEST_CASE("exp doesn't overflow inside an op") {
     CHECK(holds(sigmoid(x), {0, 1}));
     CHECK(holds(gradient(sigmoid(x), x), {0, 0}));
     CHECK(holds(gradient(tanh(x), x), {0, 0}));
+    const Tensor loss =
+        nn::binary_cross_entropy_with_logits(x, zeros({2}), {.reduction = nn::Reduction::none});
+    for (const Tensor& y : {nn::softplus(x), loss}) {
+      CHECK(holds(y, {0, 300}));
+      CHECK(holds(gradient(y, x), {0, 1}));
+    }
     CHECK(holds(nn::cross_entropy(x, tensor(0)), 600));
     CHECK(holds(gradient(nn::cross_entropy(x, tensor(0)), x), {-1, 1}));
   });
@@ -194,6 +228,16 @@ TEST_CASE("a float32 sum doesn't stall at 2^24, along any axis") {
   CHECK(is_all(x.view({2, count}).sum(1), count));
   CHECK(is_all(x.view({1 << 12, 2, 1 << 13}).sum({0, 2}), count));
   CHECK(is_all(x.mean(), 1));
+}
+
+TEST_CASE("a variance doesn't cancel beside a large mean") {
+  on_every_backend([] {
+    const Tensor deviations = tensor({-3.0, -1.0, 1.0, 3.0});
+    const Tensor x = deviations + 30003;
+    CHECK(holds(x.var(), 20.0 / 3));
+    CHECK(holds(x.var({}, {.correction = 0}), 5));
+    CHECK(close(nn::layer_norm(x, {4}), deviations / std::sqrt(5.00001)));
+  });
 }
 
 TEST_CASE("float64 never goes through float32") {

@@ -175,6 +175,7 @@ TEST_CASE_TEMPLATE("sigmoid is within 4 ulp", T, float, double) {
 }
 
 TEST_CASE_TEMPLATE("the relatives of exp and log are within 4 ulp", T, float, double) {
+  check_unary<Sqrt, T>([](Exact x) { return std::sqrt(x); });
   check_unary<Rsqrt, T>([](Exact x) { return 1 / std::sqrt(x); });
   check_unary<Expm1, T>([](Exact x) { return std::expm1(x); });
   check_unary<Log1p, T>([](Exact x) { return std::log1p(x); });

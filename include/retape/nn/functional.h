@@ -13,6 +13,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 struct DropoutOptions {
   double p = 0.5;
   bool training = true;
+  bool inplace = false;
 };
 
 /// Zeroes each element with probability p, and scales the rest by 1 / (1 - p).

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "retape/nn/activations.h"
 #include "retape/nn/functional.h"
 #include "retape/nn/module.h"
 #include "retape/ops/elementwise.h"
@@ -44,8 +45,14 @@ struct Identity : Module {
   Tensor operator()(const Tensor& x) const { return x; }
 };
 
-struct ReLU : Module {
-  Tensor operator()(const Tensor& x) const { return relu(x); }
+class ReLU : public Module {
+ public:
+  ReLU() = default;
+  explicit ReLU(const InplaceOptions& options) : inplace_(options.inplace) {}
+  Tensor operator()(const Tensor& x) const { return inplace_ ? x.relu_() : relu(x); }
+
+ private:
+  bool inplace_ = false;
 };
 
 struct Tanh : Module {
@@ -83,6 +90,16 @@ class Flatten : public Module {
  private:
   int64_t start_dim_;
   int64_t end_dim_;
+};
+
+class Unflatten : public Module {
+ public:
+  Unflatten(int64_t dim, const Shape& sizes) : dim_(dim), sizes_(sizes) {}
+  Tensor operator()(const Tensor& x) const { return unflatten(x, dim_, sizes_); }
+
+ private:
+  int64_t dim_;
+  Shape sizes_;
 };
 
 }  // namespace retape::nn

@@ -45,6 +45,18 @@ struct CosineSimilarityOptions {
 Tensor cosine_similarity(const Tensor& a, const Tensor& b,
                          const CosineSimilarityOptions& options = {});
 
+class CosineSimilarity : public Module {
+ public:
+  CosineSimilarity() = default;
+  explicit CosineSimilarity(const CosineSimilarityOptions& options) : options_(options) {}
+  Tensor operator()(const Tensor& a, const Tensor& b) const {
+    return cosine_similarity(a, b, options_);
+  }
+
+ private:
+  CosineSimilarityOptions options_;
+};
+
 struct LayerNormOptions {
   double eps = 1e-5;
   bool elementwise_affine = true;  ///< Whether there are any parameters.

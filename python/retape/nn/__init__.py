@@ -12,5 +12,6 @@ from retape.nn._layers import *
 from retape.nn._losses import *
 from retape.nn._module import *
 from retape.nn._normalization import *
+from retape.nn._padding import *
 from retape.nn._pooling import *
 from retape.nn.parameter import *

@@ -1,6 +1,7 @@
 """Layers, with PyTorch's defaults, initialisation and `state_dict` keys."""
 
 import math
+from collections.abc import Sequence
 
 from retape import _types, errors
 from retape._C import Tensor, init
@@ -9,7 +10,7 @@ from retape._C.functions import empty
 from retape.nn._module import Module
 from retape.nn.parameter import Parameter
 
-__all__ = ["Dropout", "Flatten", "Identity", "Linear"]
+__all__ = ["Dropout", "Flatten", "Identity", "Linear", "Unflatten"]
 
 
 class Linear(Module):
@@ -80,6 +81,21 @@ class Flatten(Module):
 
     def extra_repr(self) -> str:
         return f"start_dim={self.start_dim}, end_dim={self.end_dim}"
+
+
+class Unflatten(Module):
+    """Splits the axis `dim` into several, of which one size may be -1."""
+
+    def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        self.dim = dim
+        self.unflattened_size = unflattened_size
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.dim, self.unflattened_size)
+
+    def extra_repr(self) -> str:
+        return f"dim={self.dim}, unflattened_size={self.unflattened_size}"
 
 
 class Identity(Module):

@@ -97,6 +97,20 @@ HWY_INLINE bool matches(T element, T value) {
   return (element == value) | (element != element);  // NOLINT(misc-redundant-expression)
 }
 
+// The length of the whole stretches at the start of a line that have no match. A loop that doesn't
+// leave early is vectorised.
+template <class T>
+HWY_INLINE int64_t skip_stretches(const T* line, int64_t n, T value) {
+  constexpr int64_t stretch = 64;
+  int64_t skipped = 0;
+  for (; skipped + stretch < n; skipped += stretch) {
+    int found = 0;
+    for (int64_t i = 0; i < stretch; ++i) found += matches(line[skipped + i], value);
+    if (found != 0) break;
+  }
+  return skipped;
+}
+
 template <class T>
 void find_first(int64_t* __restrict columns, const void* untyped_values, Block input, int64_t count,
                 int64_t n) {
@@ -114,7 +128,7 @@ void find_first(int64_t* __restrict columns, const void* untyped_values, Block i
   }
   for (int64_t row = 0; row < count; ++row) {
     const T* line = elements + row * input.row_stride;
-    int64_t index = 0;
+    int64_t index = input.column_stride == 1 ? skip_stretches(line, n, values[row]) : 0;
     while (index < n - 1 && !matches(line[index * input.column_stride], values[row])) ++index;
     columns[row] = index;
   }

@@ -12,6 +12,18 @@ using reference::total;
 
 constexpr Reduction all_reductions[] = {Reduction::none, Reduction::mean, Reduction::sum};
 
+constexpr Domain shares{.low = 0.1, .high = 0.9};
+constexpr Domain apart{.low = -1.13, .high = 4.31};  // No sample equals one of `any`.
+
+double huber(double x, double y) {
+  const double error = std::abs(x - y);
+  return error < 1 ? error * error / 2 : error - 0.5;
+}
+
+double binary_cross_entropy(double p, double y) {
+  return -y * std::log(p) - (1 - y) * std::log1p(-p);
+}
+
 std::string name_of(Reduction reduction) {
   return reduction == Reduction::none ? "none" : reduction == Reduction::mean ? "mean" : "sum";
 }
@@ -26,18 +38,17 @@ Array reduced(const Array& losses, Reduction reduction) {
 }
 
 // A loss that compares each element of the input with that of the target.
-Row pointwise_loss(std::string name,
-                   Tensor (*loss)(const Tensor&, const Tensor&, const nn::LossOptions&),
-                   const Variadic<double>& formula) {
+template <class Options, Tensor (*loss)(const Tensor&, const Tensor&, const Options&)>
+Row pointwise_loss(std::string name, nn::Loss<Options, loss> /*layer*/,
+                   const Variadic<double>& formula, Domain inputs = any, Domain targets = any) {
   Row row(std::move(name), floating_only);
   for (const Reduction reduction : all_reductions) {
-    row.with(
-        name_of(reduction), [=](auto x, auto y) { return loss(x, y, {.reduction = reduction}); },
-        [=](auto x, auto y) {
-          return reduced(reference::map(formula, {x, y}), reduction);
-        });
+    row.with(name_of(reduction), nn::Loss<Options, loss>({.reduction = reduction}),
+             [=](auto x, auto y) {
+               return reduced(reference::map(formula, {x, y}), reduction);
+             });
     for (const Shape& shape : {Shape{}, {3, 5}, {0, 3}, large})
-      row.on({{shape, any}, {shape, any}});
+      row.on({{shape, inputs}, {shape, targets}});
     row.refuses<ShapeError>({{2, 3}, {4}}, {"(2, 3)", "(4,)"});
   }
   return row;
@@ -136,7 +147,6 @@ Row class_loss(std::string name, ClassLoss loss, Array (*prepare)(const Array&),
 
 Row soft_targets() {
   Row row("", floating_only);
-  const Domain shares{.low = 0, .high = 0.4};
   for (const Reduction reduction : all_reductions) {
     row.with(
            name_of(reduction),
@@ -155,7 +165,22 @@ Row soft_targets() {
 }
 
 const Family losses{
-    pointwise_loss("mse_loss", nn::mse_loss, [](double x, double y) { return (x - y) * (x - y); }),
+    pointwise_loss("mse_loss", nn::MSELoss(), [](double x, double y) { return (x - y) * (x - y); }),
+    pointwise_loss(
+        "l1_loss", nn::L1Loss(), [](double x, double y) { return std::abs(x - y); }, any, apart),
+    pointwise_loss("huber_loss", nn::HuberLoss(), huber),
+    pointwise_loss("smooth_l1_loss", nn::SmoothL1Loss(), huber),
+    pointwise_loss("binary_cross_entropy", nn::BCELoss(), binary_cross_entropy, shares, shares),
+    pointwise_loss(
+        "binary_cross_entropy_with_logits", nn::BCEWithLogitsLoss(),
+        [](double x, double y) { return binary_cross_entropy(1 / (1 + std::exp(-x)), y); }, any,
+        shares),
+    Row("kl_div", floating_only, nn::KLDivLoss({.reduction = Reduction::none}),
+        [](auto x, auto y) {
+          return reference::map([](double a, double p) { return p * (std::log(p) - a); }, {x, y});
+        })
+        .on({{3, 5}, {{3, 5}, shares}})
+        .refuses<ShapeError>({{2, 3}, {4}}, {"(2, 3)", "(4,)"}),
     class_loss(
         "nll_loss",
         [](const Tensor& x, const Tensor& labels, const Tensor& weight,

@@ -68,7 +68,33 @@ Array with_permutations(const Array& a, const Array& b, const Array& bias) {
   return reference::permute(reference::add(product, bias), {0, 2, 3, 1});
 }
 
+Array outer_product(const Array& a, const Array& b) {
+  return reference::map(std::multiplies(), {reference::reshape(a, {-1, 1}), b});
+}
+
+Array scaled_sum(const Array& input, const Array& a, const Array& b) {
+  return reference::map([](double x, double y) { return 2 * x + 3 * y; },
+                        {input, reference::matmul(a, b)});
+}
+
 // clang-format off
+const Family built_on_products{
+    Row("mm", product_dtype, mm, reference::matmul).on({{4, 3}, {3, 5}})
+        .refuses<ShapeError>({{4, 3}, {3}}, {"(4, 3)", "(3,)"}),
+    Row("bmm", product_dtype, bmm, reference::matmul).on({{2, 4, 3}, {2, 3, 5}})
+        .refuses<ShapeError>({{2, 4, 3}, {1, 3, 5}}, {"(1, 3, 5)"}),
+    Row("mv", product_dtype, mv, reference::matmul).on({{4, 3}, {3}}),
+    Row("dot", product_dtype, dot, reference::matmul).on({{3}, {3}}).on({{0}, {0}}),
+    Row("outer", same_dtype, outer, outer_product).on({{3}, {5}}),
+    Row("addmm", product_dtype, [](auto x, auto a, auto b) { return x.addmm(a, b, {2, 3}); },
+        scaled_sum)
+        .on({{5}, {4, 3}, {3, 5}}).on({{4, 5}, {4, 3}, {3, 5}}),
+    Row("einsum", same_dtype, [](auto a, auto b) { return einsum("...ik,...jk", {a, b}); },
+        by_transpose)
+        .on({{4, 3}, {5, 3}}).on({{2, 4, 3}, {1, 5, 3}}).on({{3, 19, 37}, {21, 37}})
+        .refuses<ShapeError>({{4, 3}, {3, 5}}, {"'k'", "(3, 5)"}),
+};
+
 const Family products{
     with_all_flags("matmul", flagged_matmul)
         .with("vectors", [](auto a, auto b) { return matmul(a, b); }, reference::matmul)

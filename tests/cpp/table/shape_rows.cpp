@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "retape/nn/padding.h"
 #include "table/table.h"
 
 namespace retape::test {
@@ -34,7 +37,76 @@ Row window(const Shape& shape, const Strides& strides, int64_t offset) {
           }};
 }
 
+// An op on a (3, 5) matrix, with a result of `shape`. Its element (i, j) is that of the matrix at
+// `source(i, j)`, or zero if that lies outside.
+Row picking(std::string name, Function function, const Shape& shape,
+            Shape (*source)(int i, int j)) {
+  const auto picked = [=](const Array& x) {
+    return reference::generate(shape, [&](const Shape& index) {
+      const Shape from = source(static_cast<int>(index[0]), static_cast<int>(index.back()));
+      return from[0] >= 0 && from[0] < 3 && from[1] >= 0 && from[1] < 5 ? x[from] : 0;
+    });
+  };
+  return Row(std::move(name), same_dtype, std::move(function), picked).on({{3, 5}});
+}
+
+Function padded(nn::PadMode mode) {
+  return [=](const Tensor& x) { return nn::pad(x, {2, 1}, {mode}); };
+}
+
 // clang-format off
+const Family rearrangements{
+    picking("movedim", [](auto x) { return x.movedim(0, -1); }, {5, 3},
+            [](int i, int j) { return Shape{j, i}; }),
+    picking("broadcast_to", [](auto x) { return x[1].broadcast_to({2, 5}); }, {2, 5},
+            [](int, int j) { return Shape{1, j}; }),
+    picking("meshgrid", [](auto x) { return meshgrid({x[0], x.t()[1]})[0]; }, {5, 3},
+            [](int i, int) { return Shape{0, i}; }),
+    picking("split", [](auto x) { return x.split(2, 1)[1]; }, {3, 2},
+            [](int i, int j) { return Shape{i, j + 2}; }),
+    picking("chunk", [](auto x) { return x.chunk(2, -1)[1]; }, {3, 2},
+            [](int i, int j) { return Shape{i, j + 3}; }),
+    picking("unbind", [](auto x) { return x.unbind(1)[3]; }, {3},
+            [](int i, int) { return Shape{i, 3}; }),
+    picking("cat", [](auto x) { return cat({x, x.slice(1, 0, 2)}, 1); }, {3, 7},
+            [](int i, int j) { return Shape{i, j % 5}; }),
+    picking("stack", [](auto x) { return stack({x[2], x[1]}, -1); }, {5, 2},
+            [](int i, int j) { return Shape{2 - j, i}; }),
+    picking("repeat", [](auto x) { return x.repeat({2, 2}); }, {6, 10},
+            [](int i, int j) { return Shape{i % 3, j % 5}; }),
+    picking("repeat_interleave", [](auto x) { return x.repeat_interleave(2, 1); }, {3, 10},
+            [](int i, int j) { return Shape{i, j / 2}; }),
+    picking("flip", [](auto x) { return x.flip({0, 1}); }, {3, 5},
+            [](int i, int j) { return Shape{2 - i, 4 - j}; }),
+    picking("roll", [](auto x) { return x.roll({1, -2}, {0, 1}); }, {3, 5},
+            [](int i, int j) { return Shape{(i + 2) % 3, (j + 2) % 5}; }),
+    picking("tril", [](auto x) { return x.tril(1); }, {3, 5},
+            [](int i, int j) { return Shape{i, j <= i + 1 ? j : -1}; }),
+    picking("triu", [](auto x) { return x.triu(); }, {3, 5},
+            [](int i, int j) { return Shape{i, j >= i ? j : -1}; }),
+    picking("diagonal", [](auto x) { return x.diagonal(1); }, {3},
+            [](int i, int) { return Shape{i, i + 1}; }),
+    picking("diag", [](auto x) { return x[2].diag(); }, {5, 5},
+            [](int i, int j) { return Shape{2, i == j ? j : -1}; }),
+    picking("diag_embed", [](auto x) { return diag_embed(x[0], 1); }, {6, 6},
+            [](int i, int j) { return Shape{0, j == i + 1 ? i : -1}; }),
+    picking("pad", padded(nn::PadMode::constant), {3, 8},
+            [](int i, int j) { return Shape{i, j - 2}; })
+        .with("reflect", picking("", padded(nn::PadMode::reflect), {3, 8},
+            [](int i, int j) { return Shape{i, j < 7 ? std::abs(j - 2) : 3}; }))
+        .with("replicate", picking("", padded(nn::PadMode::replicate), {3, 8},
+            [](int i, int j) { return Shape{i, std::clamp(j - 2, 0, 4)}; }))
+        .with("circular", picking("", padded(nn::PadMode::circular), {3, 8},
+            [](int i, int j) { return Shape{i, (j + 3) % 5}; })),
+    Row("unflatten", same_dtype, [](auto x) { return x.unflatten(1, {2, -1}); },
+        reshaped_to({-1, 2, 3}))
+        .on({{5, 6}})
+        .refuses<ShapeError>({{5, 7}}, {"(2, -1)"}),
+    Row("trace", accumulated, trace,
+        [](auto x) { return Array{{}, {x[{0, 0}] + x[{1, 1}] + x[{2, 2}]}}; })
+        .on({{3, 5}}),
+};
+
 const Family reshapes{
     Row("reshape", same_dtype)
         .with("(6, -1)", [](auto x) { return reshape(x, {6, -1}); }, reshaped_to({6, -1}))

@@ -49,6 +49,17 @@ def given(values, dtype="float64"):
     return Input(f"{dtype}{np.shape(values)}", lambda rng: np.array(values, dtype))
 
 
+def exactly(values):
+    """Exactly these values, on the tape."""
+    return Input(f"exactly{np.shape(values)}", lambda rng: np.array(values, "float64"), True)
+
+
+def shuffled(*shape):
+    """Each row along the last axis is a permutation."""
+    order = np.broadcast_to(np.arange(shape[-1]), shape)
+    return Input(f"shuffled{shape}", lambda rng: rng.permuted(order, axis=-1))
+
+
 def fixed(spec):
     """The same input, off the tape."""
     return Input(spec.label, spec.draw)

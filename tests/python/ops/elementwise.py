@@ -1,9 +1,7 @@
 import itertools
 import math
 
-import numpy as np
-
-from ops import SPECIAL, Error, Input, Row, between, flags, given, integers, positive, real
+from ops import SPECIAL, Error, Row, between, exactly, flags, given, integers, positive, real
 from retape import DtypeError, ShapeError
 
 
@@ -24,7 +22,7 @@ BINARY = {
     **dict.fromkeys(["atan2", "remainder", "fmod", "clamp_min", "clamp_max"], real),
     **dict.fromkeys(["div", "pow"], positive),
 }
-AT_KINKS = Input("kinks", lambda rng: np.array([-1.0, 0, 1, 6]), True)
+AT_KINKS = exactly([-1, 0, 1, 6])
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 DTYPES = ["bool", "uint8", "int8", "int32", "int64", "float32"]
 
