@@ -14,6 +14,7 @@ DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
   nlohmann-json3-dev doctest-dev dataset-fashion-mnist
 PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
+  safetensors tqdm matplotlib \
   'ruff==0.17.*' 'mypy==2.5.*'
 
 PYTHON := $(abspath $(VENV))/bin/python

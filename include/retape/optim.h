@@ -1,9 +1,11 @@
-// Optimizers, with PyTorch's formulas and defaults. Each updates all parameters in one kernel.
+// Optimizers, with PyTorch's formulas and defaults.
 #pragma once
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,6 +37,8 @@ class ParamGroup {
  public:
   std::vector<Tensor> params;
   Cell<double> lr;
+  /// The rate that the first scheduler found, from which all schedulers start.
+  std::optional<double> initial_lr;
 };
 
 /// A copy shares the groups and the state.
@@ -44,6 +48,8 @@ class Optimizer {
 
   /// Updates each parameter that has a gradient.
   void step();
+  /// First calls `closure`, which computes the gradients and returns the loss. Returns that loss.
+  virtual Tensor step(const std::function<Tensor()>& closure);
   void zero_grad(bool set_to_none = true) const;
 
   std::deque<ParamGroup>& param_groups() const;
@@ -55,8 +61,11 @@ class Optimizer {
 
   /// State and settings, as "state.0.exp_avg" and "param_groups.0.lr". The state is not copied.
   StateDict state_dict() const;
-  /// Copies them in. If anything doesn't fit, it throws and changes nothing.
+  /// Copies them in. If anything doesn't fit, it lists every mismatch and changes nothing.
   void load_state_dict(const StateDict& state);
+
+  // For retape's own sources.
+  std::shared_ptr<std::deque<ParamGroup>> shared_groups() const;
 
  protected:
   explicit Optimizer(std::string name);
@@ -64,9 +73,15 @@ class Optimizer {
   /// Throws unless the parameters are leaves that no other group has.
   void add_group(ParamGroup group);
 
-  /// The tensor that is kept for `parameter` under `name`. It starts as zeros in the parameter's
-  /// shape and dtype, except that "step" is a float64 scalar.
-  Tensor kept(const Tensor& parameter, std::string_view name);
+  /// The tensor that is kept for `parameter` under `name`. It starts as `initial` in the
+  /// parameter's shape and dtype, except that "step" is a float64 scalar.
+  Tensor kept(const Tensor& parameter, std::string_view name, double initial = 0);
+  /// Keeps these very tensors for `parameter`, in place of what it had.
+  void keep(const Tensor& parameter, const StateDict& state);
+
+  /// Copies of `state`, to be kept for `parameter`. It adds to `faults` what doesn't fit.
+  virtual StateDict adopt(const Tensor& parameter, const StateDict& state,
+                          std::vector<std::string>& faults) const;
 
   /// Updates `parameters`: those of the group that have a gradient, and one dtype. Grad mode is
   /// off.
@@ -86,6 +101,7 @@ struct SGDOptions {
   bool maximize = false;
 };
 
+/// SGD, Adam and AdamW update all parameters in one kernel.
 class SGD : public Optimizer {
  public:
   explicit SGD(std::vector<Tensor> params, const SGDOptions& options = {});
@@ -135,6 +151,94 @@ class AdamW : public Adam {
   explicit AdamW(std::vector<Tensor> params, const AdamWOptions& options = {});
 
   void add_param_group(std::vector<Tensor> params, const AdamWOptions& options);
+};
+
+struct RMSpropOptions {
+  double lr = 1e-2;
+  double alpha = 0.99;
+  double eps = 1e-8;
+  double weight_decay = 0;
+  double momentum = 0;
+  bool centered = false;  ///< Scale by the variance, not the mean square.
+  bool maximize = false;
+};
+
+/// Steps divided by the root of a running mean of squared gradients.
+class RMSprop : public Optimizer {
+ public:
+  explicit RMSprop(std::vector<Tensor> params, const RMSpropOptions& options = {});
+
+  void add_param_group(std::vector<Tensor> params, const RMSpropOptions& options);
+
+ private:
+  void update(const ParamGroup& group, const std::vector<Tensor>& parameters) override;
+};
+
+struct AdagradOptions {
+  double lr = 1e-2;
+  double lr_decay = 0;
+  double weight_decay = 0;
+  double initial_accumulator_value = 0;
+  double eps = 1e-10;
+  bool maximize = false;
+};
+
+/// Steps divided by the root of the sum of all squared gradients so far.
+class Adagrad : public Optimizer {
+ public:
+  explicit Adagrad(std::vector<Tensor> params, const AdagradOptions& options = {});
+
+  void add_param_group(std::vector<Tensor> params, const AdagradOptions& options);
+
+ private:
+  void update(const ParamGroup& group, const std::vector<Tensor>& parameters) override;
+};
+
+struct AdadeltaOptions {
+  double lr = 1;
+  double rho = 0.9;
+  double eps = 1e-6;
+  double weight_decay = 0;
+  bool maximize = false;
+};
+
+/// Steps scaled by the size of recent steps over that of recent gradients.
+class Adadelta : public Optimizer {
+ public:
+  explicit Adadelta(std::vector<Tensor> params, const AdadeltaOptions& options = {});
+
+  void add_param_group(std::vector<Tensor> params, const AdadeltaOptions& options);
+
+ private:
+  void update(const ParamGroup& group, const std::vector<Tensor>& parameters) override;
+};
+
+enum class LineSearch { none, strong_wolfe };
+
+struct LBFGSOptions {
+  double lr = 1;
+  int64_t max_iter = 20;                 ///< Iterations in one step.
+  std::optional<int64_t> max_eval = {};  ///< Calls of the closure; by default 5/4 of `max_iter`.
+  double tolerance_grad = 1e-7;
+  double tolerance_change = 1e-9;
+  int64_t history_size = 100;
+  LineSearch line_search_fn = LineSearch::none;
+};
+
+/// A quasi-Newton method, for a loss without noise. It has one group, of one dtype. It branches on
+/// values, so a compiled function can't take its step; the closure may be compiled.
+class LBFGS : public Optimizer {
+ public:
+  explicit LBFGS(std::vector<Tensor> params, const LBFGSOptions& options = {});
+
+  /// Calls `closure` many times, and returns its first loss. If that throws, the parameters and the
+  /// state are as they were.
+  Tensor step(const std::function<Tensor()>& closure) override;
+
+ private:
+  void update(const ParamGroup& group, const std::vector<Tensor>& parameters) override;
+  StateDict adopt(const Tensor& parameter, const StateDict& state,
+                  std::vector<std::string>& faults) const override;
 };
 
 }  // namespace retape::optim

@@ -2,6 +2,7 @@
 #include "retape/autograd.h"
 #include "core/sizes.h"
 #include "objects.h"
+#include "retape/draw.h"
 #include "retape/gradcheck.h"
 #include "retape/infer.h"
 #include "table.h"
@@ -122,6 +123,10 @@ const Area area([](Table& table) {
         return detail::gradcheck(calling(function), inputs, static_cast<int>(order), options);
       });
 
+  table.function_in("internal", "draw(tensor, names, max_ops)",
+                    [](const Tensor& tensor, const StateDict& names, int64_t max_ops) {
+                      return draw(tensor, {names, max_ops});
+                    });
   table.function_in("internal", "infer(function, specs)", infer_specs);
   table.function_in("internal", "fresh_size()", [] { return AxisSize{fresh_size()}; });
 });

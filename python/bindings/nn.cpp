@@ -16,6 +16,11 @@ struct Convert<nn::init::KaimingOptions>
     : Fields<&nn::init::KaimingOptions::a, &nn::init::KaimingOptions::mode,
              &nn::init::KaimingOptions::nonlinearity> {};
 
+template <>
+struct Convert<nn::init::TruncNormalOptions>
+    : Fields<&nn::init::TruncNormalOptions::mean, &nn::init::TruncNormalOptions::std,
+             &nn::init::TruncNormalOptions::a, &nn::init::TruncNormalOptions::b> {};
+
 namespace {
 
 void bind_functional(Table& table) {
@@ -45,11 +50,17 @@ void bind_init(Table& table) {
   table.function_in("init",
                     "kaiming_normal_(tensor, a=0, mode='fan_in', nonlinearity='leaky_relu')",
                     kaiming_normal_);
+  table.function_in("init", "trunc_normal_(tensor, mean=0.0, std=1.0, a=-2.0, b=2.0)",
+                    trunc_normal_);
+  table.function_in("init", "orthogonal_(tensor, gain=1)", orthogonal_);
+  table.function_in("init", "sparse_(tensor, sparsity, std=0.01)", sparse_);
+  table.function_in("init", "eye_(tensor)", eye_);
+  table.function_in("init", "dirac_(tensor, groups=1)", dirac_);
 }
 
 std::vector<std::vector<std::string>> load_state(const StateDict& own, const StateDict& given,
-                                                 bool strict) {
-  const nn::IncompatibleKeys keys = nn::load_state(own, given, {.strict = strict});
+                                                 bool strict, const std::vector<Tensor>& unshaped) {
+  const nn::IncompatibleKeys keys = nn::load_state(own, given, {.strict = strict}, unshaped);
   return {keys.missing_keys, keys.unexpected_keys};
 }
 
@@ -59,7 +70,11 @@ const Area area([](Table& table) {
   table.function_in("internal",
                     "clip_grad_norm_(parameters, max_norm, norm_type, error_if_nonfinite)",
                     nn::clip_grad_norm_);
-  table.function_in("internal", "load_state(own, given, strict)", load_state);
+  table.function_in("internal", "load_state(own, given, strict, unshaped)", load_state);
+  table.function_in("internal", "lazy_linear(input, weight, bias)",
+                    [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias) {
+                      return nn::lazy_linear(x, weight, bias);
+                    });
   table.function_in("internal", "convert(tensor, dtype)", nn::convert);
   table.function_in("internal", "zero_grad(parameters, set_to_none)", nn::zero_grad);
   table.function_in("internal", "note_replaced(tensor)", nn::note_replaced);

@@ -1,7 +1,10 @@
-// The optimizers behind `retape.optim`, and the cells that hold their settings and modules' flags.
+// The optimizers and schedules behind `retape.optim`, and the cells that hold their settings and
+// modules' flags.
 #include "retape/optim.h"
 #include "dispatch/context.h"
 #include "objects.h"
+#include "optim/schedules.h"
+#include "retape/nn/functional.h"
 #include "table.h"
 
 namespace retape::python {
@@ -29,6 +32,53 @@ struct Convert<optim::AdamOptions>
              &optim::AdamOptions::weight_decay, &optim::AdamOptions::amsgrad,
              &optim::AdamOptions::maximize, &optim::AdamOptions::decoupled_weight_decay> {};
 
+template <>
+struct Convert<optim::RMSpropOptions>
+    : Fields<&optim::RMSpropOptions::lr, &optim::RMSpropOptions::alpha, &optim::RMSpropOptions::eps,
+             &optim::RMSpropOptions::weight_decay, &optim::RMSpropOptions::momentum,
+             &optim::RMSpropOptions::centered, &optim::RMSpropOptions::maximize> {};
+
+template <>
+struct Convert<optim::AdagradOptions>
+    : Fields<&optim::AdagradOptions::lr, &optim::AdagradOptions::lr_decay,
+             &optim::AdagradOptions::weight_decay,
+             &optim::AdagradOptions::initial_accumulator_value, &optim::AdagradOptions::eps,
+             &optim::AdagradOptions::maximize> {};
+
+template <>
+struct Convert<optim::AdadeltaOptions>
+    : Fields<&optim::AdadeltaOptions::lr, &optim::AdadeltaOptions::rho,
+             &optim::AdadeltaOptions::eps, &optim::AdadeltaOptions::weight_decay,
+             &optim::AdadeltaOptions::maximize> {};
+
+template <>
+struct Convert<optim::LineSearch> : Convert<std::optional<std::string>> {
+  /// The package has checked the name.
+  static optim::LineSearch from(PyObject* object) {
+    return object == Py_None ? optim::LineSearch::none : optim::LineSearch::strong_wolfe;
+  }
+};
+
+template <>
+struct Convert<optim::LBFGSOptions>
+    : Fields<&optim::LBFGSOptions::lr, &optim::LBFGSOptions::max_iter,
+             &optim::LBFGSOptions::max_eval, &optim::LBFGSOptions::tolerance_grad,
+             &optim::LBFGSOptions::tolerance_change, &optim::LBFGSOptions::history_size,
+             &optim::LBFGSOptions::line_search_fn> {};
+
+using optim::lr_scheduler::Cycle;
+using optim::lr_scheduler::Plateau;
+
+template <>
+struct Convert<Cycle>
+    : Fields<&Cycle::total_steps, &Cycle::pct_start, &Cycle::anneal_strategy, &Cycle::three_phase> {
+};
+
+template <>
+struct Convert<Plateau> : Fields<&Plateau::mode, &Plateau::patience, &Plateau::threshold,
+                                 &Plateau::threshold_mode, &Plateau::cooldown, &Plateau::best,
+                                 &Plateau::num_bad_epochs, &Plateau::cooldown_counter> {};
+
 namespace {
 
 using optim::Optimizer;
@@ -41,6 +91,16 @@ PyObject* add_group(PyObject* engine, const std::vector<Tensor>& params, const O
   }
   dynamic_cast<Kind&>(py::cast<Optimizer&>(engine)).add_param_group(params, options);
   return Py_NewRef(engine);
+}
+
+PyObject* make_lbfgs(PyObject* engine, const std::vector<Tensor>& params,
+                     const optim::LBFGSOptions& options) {
+  if (engine != Py_None) throw ValueError("LBFGS: it takes only one parameter group");
+  return py::cast(std::unique_ptr<Optimizer>(new optim::LBFGS(params, options))).release().ptr();
+}
+
+void step_with(Optimizer& optimizer, py::handle closure) {
+  optimizer.step([&] { return expect<Tensor>(closure().ptr(), "step: the closure's result"); });
 }
 
 py::dict settings_of(const Optimizer& optimizer, std::size_t group) {
@@ -57,6 +117,29 @@ void advance(Cell<double>& cell) {
   cell += 1;
 }
 
+void bind_schedules(Table& table) {
+  using namespace optim::lr_scheduler;
+  table.function_in("optim", "step_rate(lr, epoch, step_size, gamma)", step_rate);
+  table.function_in("optim", "multi_step_rate(lr, epoch, milestones, gamma)", multi_step_rate);
+  table.function_in("optim", "constant_rate(lr, epoch, factor, total_iters)", constant_rate);
+  table.function_in("optim", "linear_rate(lr, epoch, start_factor, end_factor, total_iters)",
+                    linear_rate);
+  table.function_in("optim", "cosine_rate(lr, epoch, base_lr, T_max, eta_min)", cosine_rate);
+  table.function_in("optim",
+                    "cycle_value(epoch, start, peak, end, total_steps, pct_start, "
+                    "anneal_strategy, three_phase)",
+                    cycle_value);
+  table.function_in("optim", "reduced_rate(lr, factor, min_lr, eps)", reduced_rate);
+  table.function_in("optim",
+                    "observe(metric, mode, patience, threshold, threshold_mode, cooldown, best, "
+                    "num_bad_epochs, cooldown_counter)",
+                    [](double metric, Plateau plateau) {
+                      const bool is_stuck = plateau.observe(metric);
+                      return std::vector<Scalar>{is_stuck, plateau.best, plateau.num_bad_epochs,
+                                                 plateau.cooldown_counter};
+                    });
+}
+
 const Area area([](Table& table) {
   py::class_<Cell<double>>(table.module(), "Cell")
       .def(py::init<double>())
@@ -68,7 +151,8 @@ const Area area([](Table& table) {
       });
 
   py::class_<Optimizer>(table.module(), "Optimizer")
-      .def("step", &Optimizer::step)
+      .def("step", py::overload_cast<>(&Optimizer::step))
+      .def("step_with", step_with)
       .def("zero_grad", &Optimizer::zero_grad)
       .def("settings", settings_of)
       .def("state", &Optimizer::state)
@@ -83,6 +167,22 @@ const Area area([](Table& table) {
                     "Adam(engine, params, lr, betas, eps, weight_decay, amsgrad, maximize, "
                     "decoupled_weight_decay)",
                     add_group<optim::Adam, optim::AdamOptions>);
+  table.function_in(
+      "optim",
+      "RMSprop(engine, params, lr, alpha, eps, weight_decay, momentum, centered, maximize)",
+      add_group<optim::RMSprop, optim::RMSpropOptions>);
+  table.function_in("optim",
+                    "Adagrad(engine, params, lr, lr_decay, weight_decay, "
+                    "initial_accumulator_value, eps, maximize)",
+                    add_group<optim::Adagrad, optim::AdagradOptions>);
+  table.function_in("optim", "Adadelta(engine, params, lr, rho, eps, weight_decay, maximize)",
+                    add_group<optim::Adadelta, optim::AdadeltaOptions>);
+  table.function_in("optim",
+                    "LBFGS(engine, params, lr, max_iter, max_eval, tolerance_grad, "
+                    "tolerance_change, history_size, line_search_fn)",
+                    make_lbfgs);
+  table.function_in("internal", "clip_grad_value_(parameters, clip_value)", nn::clip_grad_value_);
+  bind_schedules(table);
 });
 
 }  // namespace

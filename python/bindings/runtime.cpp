@@ -1,20 +1,12 @@
-// Threads, GEMM strategies, memory, profiles and files.
-#include "objects.h"
+// Threads, GEMM strategies, memory and profiles.
+#include "files.h"
 #include "retape/config.h"
-#include "retape/data/idx.h"
 #include "retape/memory.h"
 #include "retape/profile.h"
 #include "table.h"
 
 namespace retape::python {
 namespace {
-
-/// The bytes of a str or a path, as the system takes them.
-std::string path_from(py::handle path) {
-  PyObject* bytes = nullptr;
-  if (PyUnicode_FSConverter(path.ptr(), static_cast<void*>(&bytes)) == 0) throw_pending();
-  return py::reinterpret_steal<py::bytes>(bytes);
-}
 
 py::list events_of(const Profile& profile) {
   py::list events;
@@ -49,9 +41,6 @@ const Area area([](Table& table) {
       .def("export_chrome_trace", [](const Profile& profile, py::handle path) {
         profile.export_chrome_trace(path_from(path));
       });
-
-  table.function_in("data", "read_idx(path)",
-                    [](PyObject* path) { return data::read_idx(path_from(path)); });
 });
 
 }  // namespace

@@ -9,6 +9,7 @@ import numpy as _numpy  # noqa: F401
 
 from retape import autograd as autograd
 from retape import data as data
+from retape import distributions as distributions
 from retape import func as func
 from retape import linalg as linalg
 from retape import nn as nn
@@ -21,9 +22,15 @@ from retape._C import __version__ as __version__
 from retape._C import default_generator as default_generator
 from retape._C.functions import *
 from retape._compile import *
+from retape._dlpack import *
+from retape._draw import *
+from retape._fit import *
 from retape._grad_mode import *
+from retape._history import *
 from retape._infer import *
 from retape._runtime import *
+from retape._serialization import *
+from retape._summary import *
 from retape._tensor import *
 from retape._types import *
 from retape.autograd import gradcheck as gradcheck

@@ -54,3 +54,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 class FileError(Error, OSError):
     """A file that is missing, unreadable or damaged."""
+
+
+class FileNotFoundError(FileError, builtins.FileNotFoundError):
+    """A checkpoint that doesn't exist."""

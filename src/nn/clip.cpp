@@ -47,4 +47,14 @@ Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
   return norm;
 }
 
+void clip_grad_value_(const std::vector<Tensor>& parameters, double clip_value) {
+  if (!(clip_value >= 0)) {
+    fail<ValueError>("clip_grad_value_: clip_value must be 0 or more, but it is ", clip_value);
+  }
+  const NoGrad no_grad;
+  for (const Tensor& parameter : parameters) {
+    if (const Tensor grad = parameter.grad(); grad.defined()) grad.clamp_(-clip_value, clip_value);
+  }
+}
+
 }  // namespace retape::nn

@@ -1,11 +1,18 @@
 #include "retape/nn/init.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/fail.h"
+#include "core/host.h"
 #include "core/layout.h"
+#include "ops/pointwise.h"
 #include "retape/autograd.h"
+#include "retape/creation.h"
+#include "retape/linalg.h"
+#include "retape/ops.h"
+#include "retape/random.h"
 
 namespace retape::nn::init {
 namespace {
@@ -45,6 +52,22 @@ Tensor uniform_with_deviation(const Tensor& tensor, double deviation) {
   return uniform_(tensor, -std::numbers::sqrt3 * deviation, std::numbers::sqrt3 * deviation);
 }
 
+void check_rank(std::string_view op, const Tensor& tensor, bool fits, std::string_view wanted) {
+  if (!fits) fail<ValueError>(op, ": the tensor needs ", wanted, ", but it is ", tensor.shape());
+}
+
+// Of float64 in (-1, 1). Winitzki's formula is within 0.2%, and Newton's method does the rest.
+Tensor inverse_erf(const Tensor& y) {
+  constexpr double a = 0.147;
+  const Tensor logarithm = log1p(-square(y));
+  const Tensor middle = 2 / (std::numbers::pi * a) + logarithm / 2;
+  Tensor x = sign(y) * sqrt(clamp_min(sqrt(square(middle) - logarithm / a) - middle, 0));
+  for (int round = 0; round < 3; ++round) {
+    x = x - (erf(x) - y) * exp(square(x)) / (2 * std::numbers::inv_sqrtpi);
+  }
+  return x;
+}
+
 }  // namespace
 
 Tensor constant_(const Tensor& tensor, Scalar value) {
@@ -63,6 +86,64 @@ Tensor uniform_(const Tensor& tensor, double a, double b) {
 Tensor normal_(const Tensor& tensor, double mean, double std) {
   const NoGrad no_grad;
   return tensor.normal_(mean, std);
+}
+
+Tensor trunc_normal_(const Tensor& tensor, const TruncNormalOptions& options) {
+  const auto [mean, deviation, a, b] = options;
+  if (!(deviation > 0 && a <= b)) {
+    fail<ValueError>("trunc_normal_: it needs std > 0 and a <= b, but std is ", deviation,
+                     ", a is ", a, " and b is ", b);
+  }
+  check_floating("trunc_normal_", tensor.dtype());
+  const double scale = deviation * std::numbers::sqrt2;
+  if (mean < a - 2 * deviation || mean > b + 2 * deviation) {
+    warn("trunc_normal_: the mean lies far outside [a, b], so the draws may be inaccurate");
+  }
+  constexpr double nearly_one = 1 - std::numeric_limits<double>::epsilon();
+  const Tensor levels = empty(tensor.shape(), {float64, tensor.device()});
+  levels.uniform_(std::erf((a - mean) / scale), std::erf((b - mean) / scale));
+  const NoGrad no_grad;
+  return tensor.copy_(
+      clamp(inverse_erf(clamp(levels, -nearly_one, nearly_one)) * scale + mean, a, b));
+}
+
+Tensor orthogonal_(const Tensor& tensor, double gain) {
+  check_rank("orthogonal_", tensor, tensor.dim() >= 2, "2 axes or more");
+  if (tensor.numel() == 0) return tensor;
+  // The polar factor of a normal matrix is uniform over such matrices.
+  const Tensor draws = flatten(randn_like(tensor), 1);
+  const auto [u, s, vh] = linalg::svd(draws, {.full_matrices = false});
+  const NoGrad no_grad;
+  return tensor.copy_((matmul(u, vh) * gain).view(tensor.shape()));
+}
+
+Tensor sparse_(const Tensor& tensor, double sparsity, double std) {
+  check_rank("sparse_", tensor, tensor.dim() == 2, "2 axes");
+  if (!(sparsity >= 0 && sparsity <= 1)) {
+    fail<ValueError>("sparse_: sparsity must be between 0 and 1, but it is ", sparsity);
+  }
+  const Tensor ranks = argsort(rand_like(tensor), 0);
+  const double zeroed = std::ceil(sparsity * static_cast<double>(tensor.size(0)));
+  const NoGrad no_grad;
+  return tensor.normal_(0, std).masked_fill_(ranks < zeroed, 0);
+}
+
+Tensor eye_(const Tensor& tensor) {
+  check_rank("eye_", tensor, tensor.dim() == 2, "2 axes");
+  ones_(diagonal(zeros_(tensor).detach()));
+  return tensor;
+}
+
+Tensor dirac_(const Tensor& tensor, int64_t groups) {
+  check_rank("dirac_", tensor, tensor.dim() >= 3 && tensor.dim() <= 5, "3 to 5 axes");
+  if (groups <= 0 || tensor.size(0) % groups != 0) {
+    fail<ValueError>("dirac_: ", groups, " groups don't divide the first axis of ", tensor.shape());
+  }
+  if (tensor.numel() == 0) return tensor;
+  Tensor centres = zeros_(tensor).detach();
+  while (centres.dim() > 2) centres = centres.select(2, centres.size(2) / 2);
+  ones_(diagonal(centres.unflatten(0, {groups, -1}), 0, 1, 2));
+  return tensor;
 }
 
 double calculate_gain(std::string_view nonlinearity, std::optional<double> slope) {

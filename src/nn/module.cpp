@@ -8,6 +8,7 @@
 #include "core/tensor_impl.h"
 #include "nn/state.h"
 #include "retape/autograd.h"
+#include "retape/nn/lazy.h"
 
 namespace retape::nn {
 namespace {
@@ -22,6 +23,7 @@ class Parts final : Visitor {
   explicit Parts(const Module& root) { add(const_cast<Module&>(root), ""); }
 
   std::vector<Module*> modules;
+  std::vector<Module*> children_first;
   Named<Tensor> parameters;
   Named<Tensor> buffers;
   Named<Tensor> tensors;  // Both, in the order of PyTorch's state_dict.
@@ -37,6 +39,7 @@ class Parts final : Visitor {
     tensors.insert(tensors.end(), parameters.begin() + first_parameter, parameters.end());
     tensors.insert(tensors.end(), buffers.begin() + first_buffer, buffers.end());
     for (const auto& [name, child] : std::exchange(children_, {})) add(*child, name + ".");
+    children_first.push_back(&module);
   }
 
   std::string dotted(std::string_view name) const { return prefix_ + std::string(name); }
@@ -112,7 +115,20 @@ StateDict Module::state_dict() const {
 }
 
 IncompatibleKeys Module::load_state_dict(const StateDict& state, const LoadOptions& options) {
-  return load_state(state_dict(), state, options);
+  const Parts parts(*this);
+  StateDict own;
+  for (const auto& [name, tensor] : parts.tensors) add_entry(own, name, *tensor);
+  std::vector<Tensor> unshaped;
+  for (const Module* module : parts.modules) {
+    const auto* lazy = dynamic_cast<const LazyLinear*>(module);
+    if (lazy && lazy->has_uninitialized_params()) unshaped.push_back(lazy->weight);
+  }
+  return load_state(own, state, options, unshaped);
+}
+
+void Module::apply(const std::function<void(Module&)>& function) {
+  const Parts parts(*this);
+  for (Module* module : parts.children_first) function(*module);
 }
 
 void Module::train(bool mode) {

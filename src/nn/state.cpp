@@ -1,21 +1,29 @@
 #include "nn/state.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "dispatch/history.h"
 #include "dispatch/recorder.h"
 #include "retape/autograd.h"
+#include "retape/creation.h"
 
 namespace retape::nn {
 
 IncompatibleKeys load_state(const StateDict& own, const StateDict& given,
-                            const LoadOptions& options) {
+                            const LoadOptions& options, const std::vector<Tensor>& unshaped) {
+  const auto fits = [&](const Tensor& tensor, const Shape& shape) {
+    const auto is_it = [&](const Tensor& other) { return other.is_same(tensor); };
+    if (std::ranges::none_of(unshaped, is_it)) return shape == tensor.shape();
+    return shape.size() == 2 && shape[0] == tensor.size(0);
+  };
   IncompatibleKeys keys;
   std::string faults;
   for (const auto& [name, tensor] : own) {
     if (!given.contains(name) || !given.at(name).defined()) {
       keys.missing_keys.push_back(name);
       if (options.strict) faults += message("\n  missing key '", name, "'");
-    } else if (const Tensor& value = given.at(name); value.shape() != tensor.shape()) {
+    } else if (const Tensor& value = given.at(name); !fits(tensor, value.shape())) {
       faults += message("\n  size mismatch for '", name, "': it is ", tensor.shape(),
                         " in the module, and ", value.shape(), " in the state");
     } else if (value.device() == meta || impl(tensor).storage->read_only ||
@@ -32,7 +40,12 @@ IncompatibleKeys load_state(const StateDict& own, const StateDict& given,
 
   const NoGrad no_grad;
   for (const auto& [name, tensor] : own) {
-    if (given.contains(name) && given.at(name).defined()) tensor.copy_(given.at(name));
+    if (!given.contains(name) || !given.at(name).defined()) continue;
+    const Tensor& value = given.at(name);
+    if (value.shape() != tensor.shape()) {
+      tensor.set_data(empty(value.shape(), {tensor.dtype(), tensor.device()}));
+    }
+    tensor.copy_(value);
   }
   return keys;
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <initializer_list>
-#include <limits>
 #include <string_view>
 #include <utility>
 
 #include "dispatch/launch.h"
-#include "retape/optim.h"
+#include "optim/settings.h"
 
 namespace retape::optim {
 
@@ -28,12 +27,5 @@ class FusedUpdate {
   /// Parameters that aren't contiguous, each with the copy that the kernel updates.
   PoolVector<std::pair<Tensor, Tensor>> stand_ins_;
 };
-
-/// Whether a setting is other than zero. A plan depends on that alone, and not on its value.
-bool is_set(const Cell<double>& setting);
-
-/// Throws unless `value` is in [0, `limit`).
-void check_setting(std::string_view optimizer, std::string_view name, double value,
-                   double limit = std::numeric_limits<double>::infinity());
 
 }  // namespace retape::optim

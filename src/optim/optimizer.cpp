@@ -69,6 +69,10 @@ std::deque<ParamGroup>& Optimizer::param_groups() const {
   return shared_->groups;
 }
 
+std::shared_ptr<std::deque<ParamGroup>> Optimizer::shared_groups() const {
+  return {shared_, &shared_->groups};
+}
+
 void Optimizer::add_group(ParamGroup group) {
   const std::string& name = shared_->name;
   refuse_to_record("add_param_group", "Call it between steps.");
@@ -109,7 +113,14 @@ void Optimizer::step() {
   }
 }
 
-Tensor Optimizer::kept(const Tensor& parameter, std::string_view name) {
+Tensor Optimizer::step(const std::function<Tensor()>& closure) {
+  const EnableGrad enable_grad;
+  Tensor loss = closure();
+  step();
+  return loss;
+}
+
+Tensor Optimizer::kept(const Tensor& parameter, std::string_view name, double initial) {
   Shared::Kept& state = shared_->kept[&impl(parameter)];
   const bool is_step = name == "step";
   const Dtype dtype = is_step ? float64 : parameter.dtype();
@@ -117,7 +128,7 @@ Tensor Optimizer::kept(const Tensor& parameter, std::string_view name) {
   auto entry = std::ranges::find(state.tensors, name, &StateDict::Entry::first);
   if (entry == state.tensors.end()) {
     state.parameter = parameter;
-    const Tensor fresh = zeros(is_step ? Shape() : parameter.shape(), {.dtype = dtype});
+    const Tensor fresh = full(is_step ? Shape() : parameter.shape(), initial, {.dtype = dtype});
     return state.tensors.emplace_back(name, fresh).second;
   }
   Tensor& tensor = entry->second;

@@ -8,28 +8,40 @@
 namespace retape::optim {
 namespace {
 
-// Copies of `state` as an optimizer keeps them.
-std::vector<StateDict::Entry> checked_copies(const Tensor& parameter, const StateDict& state) {
-  std::vector<StateDict::Entry> copies;
-  for (const auto& [name, tensor] : state) {
-    const bool is_step = name == "step";
-    if (tensor.shape() != (is_step ? Shape() : parameter.shape())) {
-      fail<ValueError>("load_state_dict: '", name, "' is ", tensor.shape(),
-                       ", which doesn't fit a parameter ", parameter.shape());
-    }
-    const TensorOptions options{is_step ? float64 : parameter.dtype(), cpu};
-    copies.emplace_back(name, detail::copy_of(tensor, options));
-  }
-  // PyTorch's SGD keeps no count. That it has any state says that its first step is over.
-  if (!state.empty() && !state.contains("step")) copies.emplace_back("step", ones({}, {float64}));
-  return copies;
-}
-
 std::string key(std::string_view section, std::size_t index, std::string_view name = {}) {
   return message(section, ".", index, ".", name);
 }
 
+void refuse_faults(std::string_view op, const std::vector<std::string>& faults) {
+  if (faults.empty()) return;
+  std::string lines;
+  for (const std::string& fault : faults) lines.append("\n  ").append(fault);
+  fail<ValueError>(op, ": the optimizer is as it was, because of:", lines);
+}
+
 }  // namespace
+
+StateDict Optimizer::adopt(const Tensor& parameter, const StateDict& state,
+                           std::vector<std::string>& faults) const {
+  StateDict copies;
+  for (const auto& [name, tensor] : state) {
+    const bool is_step = name == "step";
+    const Shape shape = is_step ? Shape() : parameter.shape();
+    if (tensor.shape() == shape) {
+      copies[name] = detail::copy_of(tensor, {is_step ? float64 : parameter.dtype(), cpu});
+    } else {
+      faults.push_back(message("'", name, "' is ", tensor.shape(), ", but must be ", shape));
+    }
+  }
+  // PyTorch's SGD keeps no count. That it has any state says that its first step is over.
+  if (!state.empty() && !state.contains("step")) copies["step"] = ones({}, {float64});
+  return copies;
+}
+
+void Optimizer::keep(const Tensor& parameter, const StateDict& state) {
+  shared_->kept[&impl(parameter)] = {parameter, {state.begin(), state.end()}};
+  ++shared_->revision;
+}
 
 StateDict Optimizer::state(const Tensor& parameter) const {
   param_groups();
@@ -42,8 +54,10 @@ StateDict Optimizer::state(const Tensor& parameter) const {
 
 void Optimizer::set_state(const Tensor& parameter, const StateDict& state) {
   refuse_to_record("replacing an optimizer's state", "Do it between steps.");
-  shared_->kept[&impl(parameter)] = {parameter, checked_copies(parameter, state)};
-  ++shared_->revision;
+  std::vector<std::string> faults;
+  const StateDict copies = adopt(parameter, state, faults);
+  refuse_faults("set_state", faults);
+  keep(parameter, copies);
 }
 
 StateDict Optimizer::state_dict() const {
@@ -66,10 +80,11 @@ StateDict Optimizer::state_dict() const {
 void Optimizer::load_state_dict(const StateDict& state) {
   refuse_to_record("replacing an optimizer's state", "Do it between steps.");
   std::map<std::string, Tensor> rest(state.begin(), state.end());
+  std::vector<std::string> faults;
   const auto take = [&](const std::string& name) {
     const auto entry = rest.extract(name);
-    if (!entry) fail<ValueError>("load_state_dict: the optimizer's state lacks '", name, "'");
-    return entry.mapped();
+    if (!entry) faults.push_back(message("missing key '", name, "'"));
+    return entry ? entry.mapped() : Tensor();
   };
   const auto take_all = [&](const std::string& prefix) {
     StateDict found;
@@ -81,28 +96,30 @@ void Optimizer::load_state_dict(const StateDict& state) {
   };
 
   std::vector<std::pair<Cell<double>*, double>> settings;
-  std::map<const TensorImpl*, Shared::Kept> kept;
+  std::vector<std::pair<Tensor, StateDict>> states;
   for (std::size_t g = 0; g < shared_->groups.size(); ++g) {
     ParamGroup& group = shared_->groups[g];
-    const int64_t count = take(key("param_groups", g, "params")).numel();
-    if (count != std::ssize(group.params)) {
-      fail<ValueError>("load_state_dict: group ", g, " has ", group.params.size(),
-                       " parameters, but ", count, " in the state");
+    const Tensor positions = take(key("param_groups", g, "params"));
+    if (positions.defined() && positions.numel() != std::ssize(group.params)) {
+      faults.push_back(message("group ", g, " has ", group.params.size(), " parameters, but ",
+                               positions.numel(), " in the state"));
     }
     for (const auto& [name, cell] : group.settings()) {
-      settings.emplace_back(&group[name], take(key("param_groups", g, name)).item<double>());
+      const Tensor value = take(key("param_groups", g, name));
+      if (value.defined()) settings.emplace_back(&group[name], value.item<double>());
     }
     for (const Tensor& parameter : group.params) {
-      const StateDict own = take_all(key("state", kept.size()));
-      kept[&impl(parameter)] = {parameter, checked_copies(parameter, own)};
+      const std::size_t index = states.size();
+      std::vector<std::string> own;
+      states.emplace_back(parameter, adopt(parameter, take_all(key("state", index)), own));
+      for (const auto& fault : own) faults.push_back(message("parameter ", index, ": ", fault));
     }
   }
-  if (!rest.empty()) {
-    fail<ValueError>("load_state_dict: this optimizer has no '", rest.begin()->first, "'");
-  }
+  for (const auto& [name, tensor] : rest) faults.push_back(message("unexpected key '", name, "'"));
+  refuse_faults("load_state_dict", faults);
+
   for (const auto& [cell, value] : settings) *cell = value;
-  shared_->kept = std::move(kept);
-  ++shared_->revision;
+  for (const auto& [parameter, copies] : states) keep(parameter, copies);
 }
 
 }  // namespace retape::optim

@@ -9,6 +9,7 @@
 
 #include "retape/memory.h"
 #include "support/check.h"
+#include "support/scratch_file.h"
 
 namespace retape::test {
 namespace {
@@ -22,17 +23,6 @@ std::string header(char type, const std::vector<std::uint32_t>& sizes) {
   }
   return bytes;
 }
-
-class ScratchFile {
- public:
-  ScratchFile() = default;
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() { std::filesystem::remove(path); }
-
-  const std::string path =
-      std::filesystem::temp_directory_path() / ("retape-" + std::to_string(getpid()) + ".idx");
-};
 
 Tensor read(const std::string& bytes) {
   const ScratchFile file;

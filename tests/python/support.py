@@ -59,3 +59,41 @@ def run_script(source):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def leaves(tree):
+    """The tensors in nested tuples."""
+    if isinstance(tree, tuple | list):
+        return [leaf for part in tree for leaf in leaves(part)]
+    return [] if tree is None else [tree]
+
+
+def compare_layers(torch, make, shapes, call=lambda layer, *inputs: layer(*inputs), orders=1):
+    """`make(lib)` has PyTorch's keys, and in float64 its results and their gradients."""
+    ours, theirs = make(retape).double(), make(torch).double()
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    with retape.no_grad():
+        for parameter in ours.parameters():
+            parameter += retape.randn_like(parameter) * 0.02  # No bias stays zero.
+    theirs.load_state_dict({k: torch.from_numpy(to_array(v)) for k, v in ours.state_dict().items()})
+
+    def results(lib, layer):
+        def draw(shapes, first_seed):
+            seeded = enumerate(shapes, first_seed)
+            return [normal(*shape, seed=seed, lib=lib, dtype="float64") for seed, shape in seeded]
+
+        def pull_back(outputs, **options):
+            outputs = [output for output in outputs if output.requires_grad]
+            seeds = draw([output.shape for output in outputs], 100)
+            return lib.autograd.grad(outputs, variables, seeds, materialize_grads=True, **options)
+
+        inputs = [x.requires_grad_() for x in draw(shapes, 0)]
+        variables = [*inputs, *layer.parameters()]
+        outputs = leaves(call(layer, *inputs))
+        found = [outputs, pull_back(outputs, retain_graph=True)]
+        if orders == 2:
+            slopes = pull_back(outputs, create_graph=True)
+            found += [slopes, pull_back(slopes)]
+        return found
+
+    assert_same(results(retape, ours), results(torch, theirs))

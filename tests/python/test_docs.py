@@ -16,5 +16,6 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code):
+def test_an_example_runs(code, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": "example"})

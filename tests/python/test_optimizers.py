@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import numpy as np
 import pytest
 
 import retape
@@ -16,6 +17,12 @@ SETTINGS = [
     ("Adam", {"foreach": False}),
     ("Adam", {"lr": 0.1, "betas": (0.5, 0.6), "eps": 1e-3, "weight_decay": 0.1, "amsgrad": True}),
     ("AdamW", {"lr": 0.1, "maximize": True}),
+    ("RMSprop", {}),
+    ("RMSprop", {"alpha": 0.8, "momentum": 0.5, "centered": True, "weight_decay": 0.1}),
+    ("Adagrad", {}),
+    ("Adagrad", {"lr": 0.1, "lr_decay": 0.2, "initial_accumulator_value": 0.5, "maximize": True}),
+    ("Adadelta", {}),
+    ("Adadelta", {"rho": 0.5, "eps": 1e-3, "weight_decay": 0.1, "maximize": True}),
 ]
 
 
@@ -46,7 +53,7 @@ def test_steps_follow_pytorchs_through_changes_of_settings_and_groups(torch, nam
         optimizer.param_groups[0]["lr"] *= 0.5
         optimizer.param_groups[1].update(weight_decay=0.3, betas=(0.7, 0.8))
         optimizer.add_param_group({"params": [model[2].bias]})
-        return train(lib, model, optimizer, range(3, 6))
+        return train(lib, model, optimizer, range(3, 20))
 
     assert_same(run(retape), run(torch))
 
@@ -74,12 +81,49 @@ def test_a_copy_goes_on_as_the_original_does(duplicate, name, settings):
     assert_same(train(retape, *twin, [3, 4]), train(retape, *pair, [3, 4]))
 
 
-def test_state_dict_restores_moments_settings_and_extra_keys():
+@pytest.mark.parametrize(("name", "settings"), SETTINGS)
+def test_a_compiled_step_follows_eager_and_new_settings_without_recording(name, settings):
+    def run(wrap):
+        model, optimizer = make(retape, name, settings)
+
+        @wrap
+        def step(x):
+            optimizer.zero_grad()
+            model(x).square().mean().backward()
+            optimizer.step()
+
+        for seed in range(20):
+            step(normal(4, 5, seed=seed, dtype="float64"))
+            for key in {"lr", "eps", "alpha", "rho", "weight_decay"} & optimizer.defaults.keys():
+                optimizer.param_groups[0][key] *= 0.9
+        return step, model.state_dict()
+
+    step, weights = run(retape.compile)
+    assert_same(weights, run(lambda function: function)[1])
+    assert step._recordings() <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("RMSprop", {"alpha": 0.5, "momentum": 0.5, "centered": True}), ("Adadelta", {"rho": 0.5})],
+)
+def test_no_moment_turns_subnormal(name, settings):
+    w = nn.Parameter(retape.zeros(3))
+    optimizer = getattr(optim, name)([w], **settings)
+    for step in range(160):
+        w.grad = retape.full((3,), float(step == 0))
+        optimizer.step()
+        for moment in optimizer.state[w].values():
+            assert not 0 < abs(moment.flatten()[0].item()) < np.finfo(np.float32).tiny
+
+
+def test_state_dict_restores_moments_settings_and_extra_keys(tmp_path):
     w = nn.Parameter(retape.tensor(0.0))
     first, second = optim.Adam([{"params": w, "name": "w"}], lr=0.1), optim.Adam([w], lr=7)
     w.grad = retape.tensor(1.0)
     first.step()
-    saved = copy.deepcopy(first.state_dict())
+    retape.save(first.state_dict(), tmp_path / "adam")
+    saved = retape.load(tmp_path / "adam")
     assert (saved["param_groups"][0]["params"], saved["state"][0]["step"].item()) == ([0], 1)
     second.load_state_dict(saved)
     w.grad = retape.tensor(-1.0)
@@ -94,7 +138,9 @@ def test_a_load_that_does_not_fit_changes_nothing():
     before, broken = (copy.deepcopy(optimizer.state_dict()) for _ in range(2))
     broken["param_groups"][0]["lr"] = 9
     broken["state"][2]["exp_avg"] = retape.zeros(1)
-    with pytest.raises(RuntimeError, match="exp_avg"):
+    broken["state"][0]["exp_avg_sq"] = retape.zeros(2)
+    del broken["param_groups"][1]["eps"]
+    with pytest.raises(ValueError, match="(?s)0: 'exp_avg_sq'.*groups.1.eps.*2: 'exp_avg'"):
         optimizer.load_state_dict(broken)
     with pytest.raises(ValueError, match="groups"):
         optimizer.load_state_dict(before | {"param_groups": before["param_groups"][:1]})
@@ -131,6 +177,14 @@ def test_state_reads_and_writes_through():
         (lambda w: optim.SGD([w]).param_groups[0].pop("lr"), TypeError),
         (lambda w: optim.SGD([w]).param_groups[0]["params"].append(w), TypeError),
         (lambda w: optim.SGD([w]).param_groups.clear(), TypeError),
+        (lambda w: optim.RMSprop([w], alpha=-1), ValueError),
+        (lambda w: optim.Adadelta([w], rho=1.5), ValueError),
+        (lambda w: optim.LBFGS([w], line_search_fn="armijo"), ValueError),
+        (lambda w: optim.LBFGS([w]).add_param_group({"params": retape.ones(1)}), ValueError),
+        (lambda w: optim.LBFGS([w, retape.ones(1).double()]).step(w.sum), retape.DtypeError),
+        (lambda w: optim.Adam([w]).load_state_dict(optim.SGD([w]).state_dict()), ValueError),
+        (lambda w: sign_descent(retape)([w, w]), ValueError),
+        (lambda w: nn.utils.clip_grad_value_(w, -1), ValueError),
     ],
 )
 def test_what_an_optimizer_would_not_follow_is_refused(misuse, error):
@@ -147,3 +201,135 @@ def test_clipping_is_pytorchs(torch, norm_type):
         return [norm, *(parameter.grad for parameter in model.parameters())]
 
     assert_same(clip(retape), clip(torch))
+
+
+def test_clipping_by_value_is_pytorchs(torch):
+    def clip(lib):
+        model = perceptron(lib)
+        model[0](normal(4, 5, lib=lib)).sum().backward()
+        lib.nn.utils.clip_grad_value_(model.parameters(), 0.5)
+        return [parameter.grad for parameter in model.parameters()]
+
+    assert_same(clip(retape), clip(torch))
+
+
+def regression(lib, **settings):
+    model = perceptron(lib).double()
+    optimizer = lib.optim.LBFGS(model.parameters(), **settings)
+    x, y = (normal(30, n, seed=n, lib=lib, dtype="float64") for n in (5, 3))
+    calls = []
+
+    def closure():
+        optimizer.zero_grad()
+        loss = (model(x) - y).square().mean()
+        loss.backward()
+        calls.append(loss.item())
+        return loss
+
+    return model, optimizer, closure, calls
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"lr": 0.3, "max_iter": 2},
+        {"lr": 0.5, "max_iter": 1, "history_size": 3},
+        *(
+            {"lr": lr, "max_iter": 2, "max_eval": limit, "line_search_fn": "strong_wolfe"}
+            for lr in (1e-3, 1, 50)
+            for limit in (3, 20)
+        ),
+    ],
+)
+def test_lbfgs_evaluates_the_points_that_pytorch_does(torch, settings):
+    def run(lib):
+        _, optimizer, closure, calls = regression(lib, **settings)
+        return [optimizer.step(closure).item() for _ in range(20)] + calls
+
+    np.testing.assert_allclose(run(retape), run(torch), rtol=1e-7)
+
+
+def test_lbfgs_resumes_bit_for_bit_and_undoes_an_interrupted_step(tmp_path):
+    model, optimizer, closure, calls = regression(retape, line_search_fn="strong_wolfe")
+    optimizer.step(closure)
+    retape.save([model.state_dict(), optimizer.state_dict()], tmp_path / "run")
+    twin, resumed, twin_closure, _ = regression(retape)
+    for part, state in zip((twin, resumed), retape.load(tmp_path / "run"), strict=True):
+        part.load_state_dict(state)
+
+    limit = len(calls) + 5
+
+    def interrupted():
+        if len(calls) == limit:
+            raise KeyboardInterrupt
+        return closure()
+
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.step(interrupted)
+    optimizer.step(closure)
+    resumed.step(twin_closure)
+    assert all(map(retape.equal, model.parameters(), twin.parameters()))
+
+
+def test_lbfgs_backs_away_from_a_loss_that_is_nan():
+    x = nn.Parameter(retape.tensor([3.0], dtype=retape.float64))
+    optimizer = optim.LBFGS([x], lr=10, line_search_fn="strong_wolfe")
+
+    @retape.compile
+    def closure():
+        optimizer.zero_grad()
+        loss = (x - x.log()).sum()
+        loss.backward()
+        return loss
+
+    for _ in range(3):
+        optimizer.step(closure)
+    assert x.item() == pytest.approx(1, abs=1e-3)
+    with pytest.raises(retape.CompileError, match="LBFGS"):
+        retape.compile(lambda: optimizer.step(closure))()
+
+
+def sign_descent(lib):
+    class SignDescent(lib.optim.Optimizer):
+        def __init__(self, params, lr=0.01, beta=0.5):
+            super().__init__(params, {"lr": lr, "beta": beta})
+
+        @lib.no_grad()
+        def step(self, closure=None):
+            with lib.enable_grad():
+                closure()
+            for group in self.param_groups:
+                for p in group["params"]:
+                    state = self.state[p]
+                    if not state:
+                        state.update(count=0, mean=lib.zeros_like(p))
+                    state["count"] += 1
+                    state["mean"].lerp_(p.grad, group["beta"])
+                    p.add_(state["mean"].sign(), alpha=-group["lr"] / state["count"])
+
+    return SignDescent
+
+
+def test_a_subclass_written_for_pytorch_steps_schedules_and_resumes(torch, tmp_path):
+    def run(lib):
+        model = perceptron(lib).double()
+        optimizer = sign_descent(lib)([{"params": model.parameters(), "beta": 0.3}])
+        scheduler = lib.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+        train(lib, model, optimizer, range(10))
+        scheduler.step()
+        lib.save(optimizer.state_dict(), tmp_path / "state")
+        resumed = sign_descent(lib)(model.parameters())
+        resumed.load_state_dict(lib.load(tmp_path / "state"))
+        return train(lib, *copy.deepcopy((model, resumed)), range(10, 20))
+
+    assert_same(run(retape), run(torch))
+
+
+def test_a_step_written_in_python_refuses_to_be_recorded():
+    class Counting(optim.Adam):
+        def step(self):
+            raise AssertionError
+
+    for kind in (sign_descent(retape), Counting):
+        with pytest.raises(retape.CompileError, match=f"{kind.__name__}.step"):
+            retape.compile(kind([nn.Parameter(retape.ones(2))]).step)()

@@ -28,4 +28,7 @@ struct ClipOptions {
 Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
                        const ClipOptions& options = {});
 
+/// Limits each element of the gradients to the range from -`clip_value` to `clip_value`.
+void clip_grad_value_(const std::vector<Tensor>& parameters, double clip_value);
+
 }  // namespace retape::nn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -74,6 +75,9 @@ class Module {
   std::vector<Tensor> buffers() const;
   StateDict named_parameters() const;
   StateDict named_buffers() const;
+
+  /// Calls `function` with this module and all below it, children before their parent.
+  void apply(const std::function<void(Module&)>& function);
 
   /// Parameters and buffers under all their names. They are detached, and share the module's data.
   StateDict state_dict() const;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "retape/detail/revision.h"
 #include "retape/nn/module.h"
 
 namespace retape::nn {
@@ -40,7 +41,7 @@ class AnyModule {
   std::unique_ptr<Module> module_;
   Tensor (*call_)(Module& self, const Tensor& x);
   std::unique_ptr<Module> (*copy_)(const Module& self);
-  Cell<int> replacements_;
+  detail::Revision revision_;
 };
 
 /// Feeds each layer's result to the next. The layers are named "0", "1" and so on.
@@ -60,7 +61,7 @@ class Sequential : public Module {
 
  private:
   std::vector<AnyModule> layers_;
-  Cell<int> appends_;
+  detail::Revision revision_;
 };
 
 }  // namespace retape::nn

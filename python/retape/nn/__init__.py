@@ -9,9 +9,12 @@ from retape.nn._containers import *
 from retape.nn._convolution import *
 from retape.nn._embedding import *
 from retape.nn._layers import *
+from retape.nn._lazy import *
 from retape.nn._losses import *
 from retape.nn._module import *
 from retape.nn._normalization import *
 from retape.nn._padding import *
 from retape.nn._pooling import *
+from retape.nn._recurrent import *
+from retape.nn._transformer import *
 from retape.nn.parameter import *

@@ -1,15 +1,15 @@
-"""Modules that hold a list of others."""
+"""Modules that hold others."""
 
 from __future__ import annotations
 
 import operator
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, TypeVar, overload
 
 from retape.nn._module import Module
 
-__all__ = ["ModuleList", "Sequential"]
+__all__ = ["ModuleDict", "ModuleList", "Sequential"]
 
 _Self = TypeVar("_Self", bound="_ModuleSequence")
 
@@ -97,6 +97,60 @@ class ModuleList(_ModuleSequence):
 
     def _slice(self, named: list[tuple[str, Module]]) -> ModuleList:
         return ModuleList(module for _, module in named)
+
+
+class ModuleDict(Module):
+    """A dict whose modules are registered, in the order of insertion."""
+
+    def __init__(
+        self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None
+    ) -> None:
+        super().__init__()
+        self.update(modules or ())
+
+    def _watched(self) -> dict[str, Module]:
+        self._watch()
+        return self._modules
+
+    def __len__(self) -> int:
+        return len(self._watched())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._watched())
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._watched()
+
+    def __getitem__(self, key: str) -> Module:
+        return self._watched()[key]
+
+    def __setitem__(self, key: str, module: Module) -> None:
+        self.add_module(key, module)
+
+    def __delitem__(self, key: str) -> None:
+        self.pop(key)
+
+    def keys(self) -> KeysView[str]:
+        return self._watched().keys()
+
+    def values(self) -> ValuesView[Module]:
+        return self._watched().values()
+
+    def items(self) -> ItemsView[str, Module]:
+        return self._watched().items()
+
+    def pop(self, key: str) -> Module:
+        module = self[key]
+        delattr(self, key)
+        return module
+
+    def clear(self) -> None:
+        for key in list(self):
+            del self[key]
+
+    def update(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]]) -> None:
+        for key, module in dict(modules).items():
+            self[key] = module
 
 
 class Sequential(_ModuleSequence):

@@ -23,10 +23,30 @@ class IncompatibleKeys(NamedTuple):
     unexpected_keys: list[str]
 
 
+class RemovableHandle:
+    """A hook on a module. It stays until `remove`, or until the end of a `with` block."""
+
+    def __init__(self, module: Module, hook: Callable[..., Any], runs_before: bool) -> None:
+        self.hook = hook
+        self.runs_before = runs_before
+        self._module = module
+        module._hooks = (*module._hooks, self)
+
+    def remove(self) -> None:
+        self._module._hooks = tuple(other for other in self._module._hooks if other is not self)
+
+    def __enter__(self) -> RemovableHandle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
 class Module(Members):
     """A module registers the parameters and modules assigned to it, and computes in `forward`."""
 
     _training: Cell
+    _hooks: tuple[RemovableHandle, ...] = ()
     forward: Callable[..., Any]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -40,12 +60,35 @@ class Module(Members):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if is_recording():
             self._revision.read()
+        if self._hooks:
+            return self._call_with_hooks(args, kwargs)
         return self.forward(*args, **kwargs)
 
     def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__}: it has no forward method")
 
     forward = _missing_forward
+
+    # Hooks.
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(module, args)` before `forward`. It may return other arguments."""
+        return RemovableHandle(self, hook, runs_before=True)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(module, args, output)` after `forward`. It may return another output."""
+        return RemovableHandle(self, hook, runs_before=False)
+
+    def _call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        hooks = self._hooks
+        for handle in hooks:
+            if handle.runs_before and (changed := handle.hook(self, args)) is not None:
+                args = changed if isinstance(changed, tuple) else (changed,)
+        output = self.forward(*args, **kwargs)
+        for handle in hooks:
+            if not handle.runs_before and (changed := handle.hook(self, args, output)) is not None:
+                output = changed
+        return output
 
     # Parts.
 
@@ -60,6 +103,16 @@ class Module(Members):
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         return self._named("_modules", "", recurse=False, remove_duplicate=True)
+
+    def get_submodule(self, target: str) -> Module:
+        """The module under a dotted name."""
+        module = self
+        for name in target.split(".") if target else ():
+            module._watch()
+            if module._modules.get(name) is None:
+                raise AttributeError(f"get_submodule: {target!r} leads to no module at {name!r}")
+            module = module._modules[name]
+        return module
 
     def children(self) -> Iterator[Module]:
         return (child for _, child in self.named_children())
@@ -172,9 +225,14 @@ class Module(Members):
         """Copies the values in. If anything doesn't fit, it lists it all and changes nothing."""
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, not {type(state_dict).__name__}")
-        own = dict(Module.state_dict(self))
-        missing, unexpected = internal.load_state(own, dict(state_dict), strict)
+        own = dict(Module.state_dict(self, keep_vars=True))
+        unshaped = [tensor for module in self.modules() for tensor in module._unshaped_parameters()]
+        missing, unexpected = internal.load_state(own, dict(state_dict), strict, unshaped)
         return IncompatibleKeys(list(missing), list(unexpected))
+
+    def _unshaped_parameters(self) -> list[Tensor]:
+        """Those of a lazy layer that still wait for their size."""
+        return []
 
     def extra_repr(self) -> str:
         """The settings that `repr` shows."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from retape._C import Tensor, internal
 
-__all__ = ["clip_grad_norm_"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_"]
 
 
 def clip_grad_norm_(
@@ -17,3 +17,11 @@ def clip_grad_norm_(
     """Scales the gradients so that their joint norm is at most `max_norm`, and returns the old."""
     tensors = [parameters] if isinstance(parameters, Tensor) else list(parameters)
     return internal.clip_grad_norm_(tensors, max_norm, float(norm_type), error_if_nonfinite)
+
+
+def clip_grad_value_(
+    parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
+) -> None:
+    """Limits each element of the gradients to the range from -`clip_value` to `clip_value`."""
+    tensors = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+    internal.clip_grad_value_(tensors, clip_value)

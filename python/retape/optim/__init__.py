@@ -1,4 +1,5 @@
-"""Optimizers, with PyTorch's formulas and defaults. Each updates all parameters in one kernel."""
+"""Optimizers and learning-rate schedulers, with PyTorch's formulas and defaults."""
 
+from retape.optim import lr_scheduler as lr_scheduler
 from retape.optim._algorithms import *
-from retape.optim._optimizer import *
+from retape.optim.optimizer import *

@@ -1,15 +1,20 @@
 """The optimizers. `foreach`, `fused` and `capturable` are hints that change nothing here."""
 
-from retape._C import optim
-from retape.optim._optimizer import Optimizer, Params
+from collections.abc import Callable
+from typing import Any
 
-__all__ = ["SGD", "Adam", "AdamW"]
+from retape import _types
+from retape._C import Tensor, functions, optim
+from retape.optim._native import NativeOptimizer
+from retape.optim.optimizer import Params
+
+__all__ = ["LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "RMSprop"]
 
 
-class SGD(Optimizer):
+class SGD(NativeOptimizer):
     """Gradient descent, with optional momentum."""
 
-    _add_to_engine = staticmethod(optim.SGD)  # type: ignore[assignment]
+    _add_to_engine = staticmethod(optim.SGD)
 
     def __init__(
         self,
@@ -35,10 +40,10 @@ class SGD(Optimizer):
         super().__init__(params, defaults)
 
 
-class Adam(Optimizer):
+class Adam(NativeOptimizer):
     """Steps scaled by running moments of the gradient."""
 
-    _add_to_engine = staticmethod(optim.Adam)  # type: ignore[assignment]
+    _add_to_engine = staticmethod(optim.Adam)
 
     def __init__(
         self,
@@ -94,3 +99,139 @@ class AdamW(Adam):
             maximize=maximize,
             decoupled_weight_decay=True,
         )
+
+
+class RMSprop(NativeOptimizer):
+    """Steps divided by the root of a running mean of squared gradients."""
+
+    _add_to_engine = staticmethod(optim.RMSprop)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "alpha": alpha,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "momentum": momentum,
+            "centered": centered,
+            "maximize": maximize,
+        }
+        super().__init__(params, defaults)
+
+
+class Adagrad(NativeOptimizer):
+    """Steps divided by the root of the sum of all squared gradients so far."""
+
+    _add_to_engine = staticmethod(optim.Adagrad)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "lr_decay": lr_decay,
+            "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value,
+            "eps": eps,
+            "maximize": maximize,
+        }
+        super().__init__(params, defaults)
+
+
+class Adadelta(NativeOptimizer):
+    """Steps scaled by the size of recent steps over that of recent gradients."""
+
+    _add_to_engine = staticmethod(optim.Adadelta)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        *,
+        capturable: bool = False,
+        maximize: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "rho": rho,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "maximize": maximize,
+        }
+        super().__init__(params, defaults)
+
+
+class LBFGS(NativeOptimizer):
+    """A quasi-Newton method, for a loss without noise. It has one group, of one dtype.
+
+    It branches on values, so a compiled function can't take its step. The closure may be compiled.
+    """
+
+    _add_to_engine = staticmethod(optim.LBFGS)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1,
+        max_iter: int = 20,
+        max_eval: int | None = None,
+        tolerance_grad: float = 1e-7,
+        tolerance_change: float = 1e-9,
+        history_size: int = 100,
+        line_search_fn: str | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "max_iter": max_iter,
+            "max_eval": max_iter * 5 // 4 if max_eval is None else max_eval,
+            "tolerance_grad": tolerance_grad,
+            "tolerance_change": tolerance_change,
+            "history_size": history_size,
+            "line_search_fn": line_search_fn,
+        }
+        super().__init__(params, defaults)
+
+    def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
+        """Calls `closure` many times, and returns its first loss.
+
+        If that raises, or is interrupted, the parameters and the state are as they were.
+        """
+        first: list[Any] = []
+
+        def evaluate() -> Tensor:
+            loss = closure()
+            first[:] = first or [loss]
+            return (
+                loss if isinstance(loss, Tensor) else functions.tensor(loss, dtype=_types.float64)
+            )
+
+        self._engine.step_with(evaluate)
+        return first[0]
+
+    vars(step)["_knows_compile"] = True

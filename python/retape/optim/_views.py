@@ -27,6 +27,10 @@ class FixedList(list[_Item]):
 
 def cell_values(name: str, value: Any) -> dict[str, float]:
     """A setting, as the numbers of the cells that hold it."""
+    if name == "line_search_fn":
+        if value not in (None, "strong_wolfe"):
+            raise errors.ValueError(f"LBFGS: {name} is None or 'strong_wolfe', not {value!r}")
+        return {name: float(value is not None)}
     numbers = (
         dict(zip(("beta1", "beta2"), value, strict=True)) if name == "betas" else {name: value}
     )

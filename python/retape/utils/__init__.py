@@ -1,3 +1,4 @@
 """Tools around training."""
 
 from retape.utils import checkpoint as checkpoint
+from retape.utils import data as data

@@ -1,0 +1,63 @@
+// Going through a dataset in batches.
+#pragma once
+
+#include <iterator>
+#include <memory>
+#include <optional>
+
+#include "retape/data/dataset.h"
+#include "retape/state_tree.h"
+
+namespace retape::data {
+
+struct DataLoaderOptions {
+  int64_t batch_size = 1;
+  bool shuffle = false;
+  bool drop_last = false;  ///< Leave out a last batch that is smaller than the others.
+  std::optional<Generator> generator = {};
+};
+
+/// `for (const Batch& batch : loader)` makes one pass. A copy shares the position.
+class DataLoader {
+  struct Pass;
+  struct Shared;
+
+ public:
+  class Iterator {
+   public:
+    using value_type = Batch;
+    using difference_type = std::ptrdiff_t;
+
+    const Batch& operator*() const { return batch_; }
+    Iterator& operator++();
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const;
+
+   private:
+    friend DataLoader;
+
+    std::shared_ptr<const Shared> loader_;
+    std::shared_ptr<Pass> pass_;
+    Batch batch_;
+  };
+
+  explicit DataLoader(AnyDataset dataset, const DataLoaderOptions& options = {});
+
+  /// The number of batches in a pass.
+  int64_t size() const;
+  const Dataset& dataset() const;
+
+  /// Starts a pass, or goes on with the one that `load_state_dict` has just restored.
+  Iterator begin() const;
+  std::default_sentinel_t end() const { return {}; }
+
+  /// The order of the latest pass, how many batches it has given, and the generator's state.
+  StateTree state_dict() const;
+  /// If the state is that of another loader, it throws and changes nothing.
+  void load_state_dict(const StateTree& state);
+
+ private:
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace retape::data

@@ -1,0 +1,96 @@
+// Probability distributions. Parameters broadcast, and gradients flow to them.
+#pragma once
+
+#include "retape/tensor.h"
+
+namespace retape::distributions {
+
+struct NormalOptions {
+  /// Throw a ValueError for a parameter or a value that is out of range, in a compiled step too.
+  bool validate_args = true;
+};
+
+class Normal {
+ public:
+  Normal(const Operand& loc, const Operand& scale, const NormalOptions& options = {});
+
+  const Shape& batch_shape() const { return loc_.shape(); }
+  const Tensor& loc() const { return loc_; }
+  const Tensor& scale() const { return scale_; }
+  Tensor mean() const { return loc_; }
+  Tensor mode() const { return loc_; }
+  Tensor stddev() const { return scale_; }
+  Tensor variance() const;
+
+  /// Draws in the shape (sample_shape..., batch_shape...), off the tape.
+  Tensor sample(const Shape& sample_shape = {}) const;
+  /// The same as loc + scale noise, through which gradients flow.
+  Tensor rsample(const Shape& sample_shape = {}) const;
+
+  Tensor log_prob(const Tensor& value) const;
+  Tensor cdf(const Tensor& value) const;
+  Tensor entropy() const;
+
+ private:
+  Tensor standardized(const Tensor& value) const;
+
+  Tensor loc_;
+  Tensor scale_;
+  bool validates_;
+};
+
+/// Exactly one of `probs` and `logits` is given.
+struct Chances {
+  Tensor probs = {};
+  Tensor logits = {};
+  bool validate_args = true;
+};
+
+/// Over the indices of the last axis: `Categorical({.logits = scores})`. It normalises either form.
+class Categorical {
+ public:
+  explicit Categorical(const Chances& chances);
+
+  Shape batch_shape() const;
+  Tensor probs() const;
+  Tensor logits() const;
+  Tensor mode() const;
+
+  /// int64 draws in the shape (sample_shape..., batch_shape...).
+  Tensor sample(const Shape& sample_shape = {}) const;
+  Tensor log_prob(const Tensor& value) const;
+  Tensor entropy() const;
+
+ private:
+  Chances chances_;
+};
+
+/// 1 with the given chance, and otherwise 0: `Bernoulli({.probs = p})`.
+class Bernoulli {
+ public:
+  explicit Bernoulli(const Chances& chances);
+
+  Shape batch_shape() const;
+  Tensor probs() const;
+  Tensor logits() const;
+  Tensor mean() const { return probs(); }
+  /// NaN where both outcomes are as likely.
+  Tensor mode() const;
+  Tensor stddev() const;
+  Tensor variance() const;
+
+  /// Draws in the parameter's dtype, and in the shape (sample_shape..., batch_shape...).
+  Tensor sample(const Shape& sample_shape = {}) const;
+  Tensor log_prob(const Tensor& value) const;
+  Tensor entropy() const;
+
+ private:
+  Chances chances_;
+};
+
+/// The mean of log p - log q under p, in the shape that the batch shapes broadcast to.
+Tensor kl_divergence(const Normal& p, const Normal& q);
+Tensor kl_divergence(const Categorical& p, const Categorical& q);
+Tensor kl_divergence(const Bernoulli& p, const Bernoulli& q);
+
+}  // namespace retape::distributions

@@ -1,0 +1,171 @@
+// Schedules for learning rates, with PyTorch's formulas and defaults. A compiled step follows them
+// without a new recording; call a scheduler's `step` between its calls.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "retape/optim.h"
+#include "retape/state_tree.h"
+
+namespace retape::optim::lr_scheduler {
+
+/// It sets the rates for epoch 0 when it is made. A copy shares the schedule and its position.
+class LRScheduler {
+ public:
+  /// Goes on to the next epoch. An epoch is whatever lies between two calls.
+  void step();
+
+  int64_t last_epoch() const;
+  /// The rate that it last gave each group.
+  const std::vector<double>& get_last_lr() const;
+
+  /// Its position. The rates themselves are in the optimizer's state.
+  StateTree state_dict() const;
+  /// If the state doesn't fit, it throws and changes nothing.
+  void load_state_dict(const StateTree& state);
+
+  // For retape's own sources: whether its epochs are meant to be batches.
+  bool counts_batches() const;
+
+ protected:
+  /// Sets a group's rate for an epoch. `index` is the group's place in the optimizer.
+  using Rule = std::function<void(ParamGroup& group, std::size_t index, int64_t epoch)>;
+
+  LRScheduler(const Optimizer& optimizer, Rule rule);
+
+ private:
+  friend class OneCycleLR;
+  friend class SequentialLR;
+
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+struct StepLROptions {
+  double gamma = 0.1;
+};
+
+/// Multiplies the rates by gamma every `step_size` epochs.
+class StepLR : public LRScheduler {
+ public:
+  StepLR(const Optimizer& optimizer, int64_t step_size, const StepLROptions& options = {});
+};
+
+/// Multiplies the rates by gamma at each of the milestones.
+class MultiStepLR : public LRScheduler {
+ public:
+  MultiStepLR(const Optimizer& optimizer, const std::vector<int64_t>& milestones,
+              const StepLROptions& options = {});
+};
+
+/// Multiplies the rates by gamma every epoch.
+class ExponentialLR : public LRScheduler {
+ public:
+  ExponentialLR(const Optimizer& optimizer, double gamma);
+};
+
+struct ConstantLROptions {
+  double factor = 1.0 / 3;
+  int64_t total_iters = 5;
+};
+
+/// Scales the rates by a factor for the first `total_iters` epochs.
+class ConstantLR : public LRScheduler {
+ public:
+  explicit ConstantLR(const Optimizer& optimizer, const ConstantLROptions& options = {});
+};
+
+struct LinearLROptions {
+  double start_factor = 1.0 / 3;
+  double end_factor = 1;
+  int64_t total_iters = 5;
+};
+
+/// Scales the rates by a factor that moves in a line for `total_iters` epochs, and then stays.
+class LinearLR : public LRScheduler {
+ public:
+  explicit LinearLR(const Optimizer& optimizer, const LinearLROptions& options = {});
+};
+
+struct CosineAnnealingLROptions {
+  double eta_min = 0;
+};
+
+/// Lowers the rates to `eta_min` in `T_max` epochs, along half a cosine wave.
+class CosineAnnealingLR : public LRScheduler {
+ public:
+  CosineAnnealingLR(const Optimizer& optimizer, int64_t T_max,
+                    const CosineAnnealingLROptions& options = {});
+};
+
+/// The initial rates times a function of the epoch: one for all groups, or one for each.
+class LambdaLR : public LRScheduler {
+ public:
+  using Factor = std::function<double(int64_t epoch)>;
+
+  LambdaLR(const Optimizer& optimizer, const Factor& lr_lambda);
+  LambdaLR(const Optimizer& optimizer, const std::vector<Factor>& lr_lambdas);
+};
+
+struct OneCycleLROptions {
+  double pct_start = 0.3;               ///< The share of the steps in which the rate rises.
+  std::string anneal_strategy = "cos";  ///< Or "linear".
+  bool cycle_momentum = true;           ///< Move the momentum, or beta1, against the rate.
+  double base_momentum = 0.85;
+  double max_momentum = 0.95;
+  double div_factor = 25;         ///< The peak over the first rate.
+  double final_div_factor = 1e4;  ///< The first rate over the last.
+  bool three_phase = false;       ///< Return to the first rate before the final fall.
+};
+
+/// Raises the rates to `max_lr` and lowers them far below where they began. Step it every batch.
+class OneCycleLR : public LRScheduler {
+ public:
+  OneCycleLR(const Optimizer& optimizer, double max_lr, int64_t total_steps,
+             const OneCycleLROptions& options = {});
+  /// With a peak for each group.
+  OneCycleLR(const Optimizer& optimizer, const std::vector<double>& max_lr, int64_t total_steps,
+             const OneCycleLROptions& options = {});
+};
+
+/// Hands over from one scheduler to the next at each milestone. Each starts from the initial rates.
+class SequentialLR : public LRScheduler {
+ public:
+  SequentialLR(const Optimizer& optimizer, const std::vector<LRScheduler>& schedulers,
+               const std::vector<int64_t>& milestones);
+};
+
+struct ReduceLROnPlateauOptions {
+  std::string mode = "min";  ///< Or "max", if a higher metric is better.
+  double factor = 0.1;
+  int64_t patience = 10;               ///< The epochs without improvement that it lets pass.
+  double threshold = 1e-4;             ///< What counts as an improvement:
+  std::string threshold_mode = "rel";  ///< a share of the best so far, or with "abs" an amount.
+  int64_t cooldown = 0;                ///< The epochs after a reduction that it ignores.
+  double min_lr = 0;
+  double eps = 1e-8;  ///< A smaller change is not made.
+};
+
+/// Multiplies the rates by a factor when a metric has stopped improving. A copy shares the state.
+class ReduceLROnPlateau {
+ public:
+  explicit ReduceLROnPlateau(const Optimizer& optimizer,
+                             const ReduceLROnPlateauOptions& options = {});
+
+  void step(double metric);
+  std::vector<double> get_last_lr() const;
+
+  StateTree state_dict() const;
+  void load_state_dict(const StateTree& state);
+
+  const ReduceLROnPlateauOptions& options() const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace retape::optim::lr_scheduler

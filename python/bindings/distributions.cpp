@@ -1,0 +1,63 @@
+// The objects behind `retape.distributions`.
+#include "retape/distributions.h"
+
+#include "objects.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+using namespace distributions;
+
+Shape shape_from(py::handle shape) { return expect<Shape>(shape.ptr(), "sample_shape"); }
+
+/// What all distributions have.
+template <class Distribution>
+py::class_<Distribution> bind(Table& table, const char* name) {
+  using Self = const Distribution&;
+  return py::class_<Distribution>(table.module(), name)
+      .def("batch_shape", [](Self self) { return steal(Convert<Shape>::to(self.batch_shape())); })
+      .def("mode", &Distribution::mode)
+      .def("entropy", &Distribution::entropy)
+      .def("sample", [](Self self, py::handle shape) { return self.sample(shape_from(shape)); })
+      .def("log_prob",
+           [](Self self, py::handle value) {
+             return self.log_prob(expect<Tensor>(value.ptr(), "log_prob: value"));
+           })
+      .def("kl_divergence", [](Self self, Self other) { return kl_divergence(self, other); });
+}
+
+template <class Distribution>
+py::class_<Distribution> bind_discrete(Table& table, const char* name) {
+  return bind<Distribution>(table, name)
+      .def(py::init([](py::handle probs, py::handle logits, bool validate_args) {
+        return Distribution({expect<OptionalTensor>(probs.ptr(), "probs"),
+                             expect<OptionalTensor>(logits.ptr(), "logits"), validate_args});
+      }))
+      .def("probs", &Distribution::probs)
+      .def("logits", &Distribution::logits);
+}
+
+const Area area([](Table& table) {
+  bind<Normal>(table, "Normal")
+      .def(py::init([](py::handle loc, py::handle scale, bool validate_args) {
+        return Normal(expect<Operand>(loc.ptr(), "Normal: loc"),
+                      expect<Operand>(scale.ptr(), "Normal: scale"), {validate_args});
+      }))
+      .def("mean", &Normal::mean)
+      .def("stddev", &Normal::stddev)
+      .def("variance", &Normal::variance)
+      .def("rsample",
+           [](const Normal& self, py::handle shape) { return self.rsample(shape_from(shape)); })
+      .def("cdf", [](const Normal& self, py::handle value) {
+        return self.cdf(expect<Tensor>(value.ptr(), "cdf: value"));
+      });
+  bind_discrete<Categorical>(table, "Categorical");
+  bind_discrete<Bernoulli>(table, "Bernoulli")
+      .def("mean", &Bernoulli::mean)
+      .def("stddev", &Bernoulli::stddev)
+      .def("variance", &Bernoulli::variance);
+});
+
+}  // namespace
+}  // namespace retape::python

@@ -1,0 +1,157 @@
+"""What all optimizers share, and the base for one that is written in Python."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from typing import Any
+
+from retape import _types, errors
+from retape._C import Tensor, internal
+
+__all__ = ["Optimizer"]
+
+Params = Iterable[Tensor] | Iterable[dict[str, Any]]
+
+#: The default of a setting that each group must give.
+required: Any = type("Required", (), {"__repr__": lambda _: "<required>"})()
+
+
+def _unrecordable(step: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(step)
+    def guarded(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
+        if internal.is_recording():
+            internal.refuse_to_record(
+                f"{type(self).__name__}.step, whose Python code may keep state,",
+                "Compile the forward and backward passes, and step between their calls.",
+            )
+        return step(self, *args, **kwargs)
+
+    vars(guarded)["_knows_compile"] = True
+    return guarded
+
+
+class Optimizer(_types.Stateful):
+    """The base of optimizers. `params` holds tensors, or dicts of "params" and their settings.
+
+    A subclass defines `step`, reads its settings from `param_groups`, and keeps what it likes in
+    `state[parameter]`. A compiled function can't take such a step.
+    """
+
+    defaults: dict[str, Any]
+    param_groups: list[dict[str, Any]]
+    state: Any
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not hasattr(cls.step, "_knows_compile"):
+            cls.step = _unrecordable(cls.step)  # type: ignore[method-assign]
+
+    def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
+        if isinstance(params, Tensor):
+            raise TypeError(f"{self._name}: params must be an iterable of tensors, not a tensor")
+        given: list[Any] = list(params)
+        if not given:
+            raise errors.ValueError(f"{self._name}: the list of parameters is empty")
+        self.defaults = defaults
+        self._clear()
+        for group in given if isinstance(given[0], dict) else [{"params": given}]:
+            self.add_param_group(group)
+
+    def _clear(self) -> None:
+        self.param_groups = []
+        self.state = defaultdict(dict)
+
+    @property
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def _parameters(self) -> list[Tensor]:
+        return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Settings that the group doesn't give are those of the constructor."""
+        if not isinstance(param_group, dict):
+            raise TypeError(f"{self._name}: a group is a dict, not {type(param_group).__name__}")
+        given = param_group["params"]
+        if isinstance(given, set):
+            raise TypeError(f"{self._name}: params must have an order, which a set doesn't")
+        params = [given] if isinstance(given, Tensor) else list(given)
+        for name, default in self.defaults.items():
+            if param_group.get(name, default) is required:
+                raise errors.ValueError(f"{self._name}: a group has no {name!r}")
+        self._add_group(param_group, params)
+
+    def _add_group(self, group: dict[str, Any], params: list[Tensor]) -> None:
+        seen = {id(parameter) for parameter in self._parameters()}
+        for parameter in params:
+            if not isinstance(parameter, Tensor):
+                raise TypeError(f"{self._name}: expected a tensor, not {type(parameter).__name__}")
+            if not parameter.is_leaf or id(parameter) in seen:
+                raise errors.ValueError(
+                    f"{self._name}: the tensor {tuple(parameter.shape)} is listed twice, or is no "
+                    "leaf"
+                )
+            seen.add(id(parameter))
+        group.update({**self.defaults, **group, "params": params})
+        self.param_groups.append(group)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        internal.zero_grad(self._parameters(), set_to_none)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates each parameter that has a gradient. It first calls `closure` for the loss."""
+        raise NotImplementedError(f"{self._name}: it has no step method")
+
+    def state_dict(self) -> dict[str, Any]:
+        """The state, which is not copied, and the groups. Parameters appear as their positions."""
+        groups, first = [], 0
+        for group in self.param_groups:
+            end = first + len(group["params"])
+            groups.append(dict(group) | {"params": list(range(first, end))})
+            first = end
+        states = enumerate(map(self._state_of, self._parameters()))
+        return {"state": {i: state for i, state in states if state}, "param_groups": groups}
+
+    def _state_of(self, parameter: Tensor) -> dict[str, Any]:
+        return dict(self.state.get(parameter, {}))
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Copies state and settings in. If anything doesn't fit, it changes nothing."""
+        saved = state_dict["param_groups"]
+        sizes = [[len(group["params"]) for group in side] for side in (saved, self.param_groups)]
+        if sizes[0] != sizes[1]:
+            raise errors.ValueError(
+                f"load_state_dict: the groups have {sizes[0]} parameters, but ours have {sizes[1]}"
+            )
+        positions = {key: i for i, key in enumerate(key for g in saved for key in g["params"])}
+        if strays := state_dict["state"].keys() - positions.keys():
+            raise errors.ValueError(f"load_state_dict: no group has the parameters {list(strays)}")
+        self._load({positions[key]: state for key, state in state_dict["state"].items()}, saved)
+        for group, settings in zip(self.param_groups, saved, strict=True):
+            group.update({name: deepcopy(v) for name, v in settings.items() if name != "params"})
+
+    def _load(self, states: dict[int, Mapping[str, Any]], groups: list[dict[str, Any]]) -> None:
+        def adopt(name: str, value: Any, parameter: Tensor) -> Any:
+            if isinstance(value, Tensor) and value.is_floating_point() and name != "step":
+                return value.detach().to(parameter.dtype).clone()
+            return deepcopy(value)
+
+        parameters = self._parameters()
+        copies = {
+            parameters[i]: {name: adopt(name, v, parameters[i]) for name, v in state.items()}
+            for i, state in states.items()
+        }
+        self.state = defaultdict(dict, copies)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        lines = [f"{self._name} ("]
+        for index, group in enumerate(self.param_groups):
+            lines.append(f"Parameter Group {index}")
+            lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
+        return "\n".join([*lines, ")"])

@@ -1,0 +1,55 @@
+"""Joining examples into a batch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from retape import _types, errors
+from retape._C import Tensor, functions
+
+__all__ = ["default_collate", "default_convert"]
+
+
+def _is_numeric_array(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "SUO"
+
+
+def _like(model: Sequence[Any], parts: list[Any]) -> Any:
+    """A named tuple stays one, and any other sequence becomes a list."""
+    return type(model)(*parts) if hasattr(model, "_fields") else parts
+
+
+def default_collate(batch: Sequence[Any]) -> Any:
+    """Stacks tensors, arrays and numbers on a new first axis, inside sequences and dicts too."""
+    first = batch[0]
+    if isinstance(first, Tensor):
+        return functions.stack(list(batch))
+    if isinstance(first, str | bytes):
+        return batch
+    if _is_numeric_array(first):
+        return functions.from_numpy(np.stack(batch))
+    if isinstance(first, int | float):
+        return functions.tensor(batch, dtype=_types.float64 if isinstance(first, float) else None)
+    if isinstance(first, Mapping):
+        return {key: default_collate([example[key] for example in batch]) for key in first}
+    if not isinstance(first, Sequence):
+        raise TypeError(
+            f"default_collate: it can't stack {type(first).__name__}. Pass a collate_fn."
+        )
+    if len(lengths := {len(example) for example in batch}) > 1:
+        raise errors.ShapeError(
+            f"default_collate: the examples have the lengths {sorted(lengths)}. Pass a collate_fn."
+        )
+    return _like(first, [default_collate(column) for column in zip(*batch, strict=True)])
+
+
+def default_convert(data: Any) -> Any:
+    """Makes tensors of the NumPy arrays in one example."""
+    if _is_numeric_array(data):
+        return functions.from_numpy(np.asarray(data))
+    if isinstance(data, Mapping):
+        return {key: default_convert(value) for key, value in data.items()}
+    if isinstance(data, tuple | list):
+        return _like(data, [default_convert(part) for part in data])
+    return data

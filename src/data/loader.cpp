@@ -1,0 +1,106 @@
+#include "retape/data/loader.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "dispatch/context.h"
+#include "retape/creation.h"
+
+namespace retape::data {
+
+struct DataLoader::Pass {
+  Tensor order;  // Undefined for the dataset's own.
+  int64_t batches = 0;
+  bool is_over = false;
+};
+
+struct DataLoader::Shared {
+  AnyDataset dataset;
+  DataLoaderOptions options;
+  std::shared_ptr<Pass> latest = {};
+  bool resumes = false;
+
+  int64_t batch_count() const {
+    const int64_t whole = dataset->size() / options.batch_size;
+    return whole + (!options.drop_last && dataset->size() % options.batch_size != 0);
+  }
+};
+
+DataLoader::DataLoader(AnyDataset dataset, const DataLoaderOptions& options)
+    : shared_(std::make_shared<Shared>(Shared{std::move(dataset), options})) {
+  if (options.batch_size <= 0) {
+    fail<ValueError>("DataLoader: batch_size must be positive, but it is ", options.batch_size);
+  }
+}
+
+int64_t DataLoader::size() const { return shared_->batch_count(); }
+const Dataset& DataLoader::dataset() const { return *shared_->dataset; }
+
+DataLoader::Iterator DataLoader::begin() const {
+  if (!std::exchange(shared_->resumes, false)) {
+    const DataLoaderOptions& options = shared_->options;
+    shared_->latest = std::make_shared<Pass>();
+    if (options.shuffle) {
+      shared_->latest->order = randperm(dataset().size(), {.generator = options.generator});
+    }
+  }
+  Iterator first;
+  first.loader_ = shared_;
+  first.pass_ = shared_->latest;
+  return ++first;
+}
+
+DataLoader::Iterator& DataLoader::Iterator::operator++() {
+  refuse_to_record("taking a batch from a DataLoader", "Pass the batch as an argument.");
+  pass_->is_over = pass_->batches >= loader_->batch_count();
+  if (pass_->is_over) return *this;
+  const int64_t start = pass_->batches * loader_->options.batch_size;
+  const int64_t count = std::min(loader_->options.batch_size, loader_->dataset->size() - start);
+  const Tensor& order = pass_->order;
+  batch_ = loader_->dataset->get_batch(order.defined() ? order.narrow(0, start, count)
+                                                       : arange(start, start + count));
+  ++pass_->batches;
+  return *this;
+}
+
+bool DataLoader::Iterator::operator==(std::default_sentinel_t /*end*/) const {
+  return pass_->is_over;
+}
+
+StateTree DataLoader::state_dict() const {
+  const auto& [dataset, options, pass, resumes] = *shared_;
+  const bool is_midway = pass && !pass->is_over;
+  return {{"examples", dataset->size()},
+          {"batch_size", options.batch_size},
+          {"batches", is_midway ? StateTree(pass->batches) : StateTree()},
+          {"order", is_midway ? pass->order : Tensor()},
+          {"generator", options.generator ? options.generator->get_state() : Tensor()}};
+}
+
+void DataLoader::load_state_dict(const StateTree& state) {
+  const DataLoaderOptions& options = shared_->options;
+  const auto has = [&](const char* key) { return state[key].kind() != StateTree::Kind::none; };
+  const auto pass = std::make_shared<Pass>();
+  pass->is_over = !has("batches");
+  if (has("batches")) pass->batches = state["batches"].item<int64_t>();
+  if (has("order")) pass->order = state["order"].tensor();
+
+  std::string faults;
+  const auto compare = [&](std::string_view what, auto saved, auto own) {
+    if (saved == own) return;
+    faults += message(std::boolalpha, "\n  ", what, " is ", own, ", but ", saved, " in the state");
+  };
+  compare("the number of examples", state["examples"].item<int64_t>(), dataset().size());
+  compare("batch_size", state["batch_size"].item<int64_t>(), options.batch_size);
+  compare("having a generator", has("generator"), options.generator.has_value());
+  if (has("batches")) compare("shuffling", has("order"), options.shuffle);
+  if (pass->batches < 0) faults += "\n  the count of batches is negative";
+  if (!faults.empty())
+    fail<ValueError>("load_state_dict: the loader is as it was, because:", faults);
+
+  if (options.generator) options.generator->set_state(state["generator"].tensor());
+  shared_->latest = pass;
+  shared_->resumes = !pass->is_over;
+}
+
+}  // namespace retape::data

@@ -1,0 +1,95 @@
+#include "io/stored.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "dispatch/context.h"
+#include "retape/creation.h"
+
+namespace retape::io {
+namespace {
+
+struct Float16 {
+  std::uint16_t bits;
+
+  explicit operator float() const {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    const float sign = bits >> 15 ? -1 : 1;
+    if (exponent == 31) return sign * (fraction ? NAN : INFINITY);
+    if (exponent == 0) return sign * 0x1p-24F * fraction;
+    return sign * std::bit_cast<float>((exponent - 15 + 127) << 23 | fraction << 13);
+  }
+};
+
+struct BrainFloat16 {
+  std::uint16_t bits;
+
+  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+};
+
+template <class Stored, class Element>
+void convert(const std::byte* stored, int64_t count, void* elements) {
+  for (int64_t i = 0; i < count; ++i) {
+    Stored value{};
+    std::memcpy(&value, stored + i * sizeof(Stored), sizeof(Stored));
+    static_cast<Element*>(elements)[i] = static_cast<Element>(value);
+  }
+}
+
+// Kernels take a bool to be 0 or 1, which a file's byte need not be.
+constexpr StoredType types[] = {
+    {"BOOL", "b1", 1, bool_, convert<std::uint8_t, bool>},
+    {"U8", "u1", 1, uint8, nullptr},
+    {"I8", "i1", 1, int8, nullptr},
+    {"I32", "i4", 4, int32, nullptr},
+    {"I64", "i8", 8, int64, nullptr},
+    {"F32", "f4", 4, float32, nullptr},
+    {"F64", "f8", 8, float64, nullptr},
+    {"I16", "i2", 2, int32, convert<std::int16_t, std::int32_t>},
+    {"U16", "u2", 2, int32, convert<std::uint16_t, std::int32_t>},
+    {"U32", "u4", 4, int64, convert<std::uint32_t, std::int64_t>},
+    {"F16", "f2", 2, float32, convert<Float16, float>},
+    {"BF16", "bfloat16", 2, float32, convert<BrainFloat16, float>},
+};
+
+}  // namespace
+
+std::span<const StoredType> stored_types() { return types; }
+
+std::optional<int64_t> stored_bytes(const StoredType& type, const Shape& shape) {
+  // Strides must not overflow either, so a size of zero excuses nothing.
+  int64_t bound = sizeof(double);
+  int64_t bytes = type.bytes;
+  for (const int64_t size : shape) {
+    if (__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound)) return std::nullopt;
+    bytes *= size;
+  }
+  return bytes;
+}
+
+Tensor read_tensor(const InputFile& file, int64_t offset, const StoredType& type,
+                   const Shape& shape, std::endian order) {
+  const Unrecorded now;
+  Tensor tensor = empty(shape, {.dtype = type.dtype});
+  auto* elements = static_cast<std::byte*>(tensor.data_ptr());
+
+  const int64_t piece = std::min<int64_t>(tensor.numel(), 1 << 20);
+  std::vector<std::byte> buffer(type.convert ? piece * type.bytes : 0);
+  for (int64_t done = 0; done < tensor.numel(); done += piece) {
+    const int64_t count = std::min(piece, tensor.numel() - done);
+    std::byte* target = elements + done * itemsize(type.dtype);
+    std::byte* stored = type.convert ? buffer.data() : target;
+    file.read(offset + done * type.bytes, count * type.bytes, stored);
+    for (int64_t i = 0; order == std::endian::big && i < count; ++i) {
+      std::reverse(stored + i * type.bytes, stored + (i + 1) * type.bytes);
+    }
+    if (type.convert) type.convert(stored, count, target);
+  }
+  return tensor;
+}
+
+}  // namespace retape::io

@@ -1,0 +1,32 @@
+#include "retape/nn/lazy.h"
+
+#include <cmath>
+
+#include "dispatch/context.h"
+#include "nn/state.h"
+#include "retape/creation.h"
+#include "retape/nn/init.h"
+#include "retape/ops/products.h"
+
+namespace retape::nn {
+
+Tensor lazy_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const int64_t units = weight.size(0);
+  // An input that `dense` will refuse settles nothing.
+  if (weight.size(1) != 0 || x.dim() == 0 || x.dtype() != weight.dtype()) {
+    return dense(x, weight, bias);
+  }
+  const auto blank = [&] { return empty({units, x.shape().back()}, {x.dtype(), weight.device()}); };
+  if (context.inferring) return dense(x, blank(), bias);
+  if (x.size(-1) != 0) {
+    const Unrecorded once;
+    const double bound = 1 / std::sqrt(x.size(-1));
+    weight.set_data(init::uniform_(blank(), -bound, bound));
+    if (bias.defined()) init::uniform_(bias, -bound, bound);
+  }
+  return dense(x, weight, bias);
+}
+
+Tensor LazyLinear::operator()(const Tensor& x) const { return lazy_linear(x, weight, bias); }
+
+}  // namespace retape::nn

@@ -1,0 +1,51 @@
+// The formulas behind the schedulers of both languages. Each checks its settings.
+//
+// A `_rate` is the rate for `epoch`, given the rate `lr` that the group has now. Most scale that
+// one, so schedulers compose with each other and with changes by hand.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace retape::optim::lr_scheduler {
+
+using std::int64_t;
+
+double step_rate(double lr, int64_t epoch, double step_size, double gamma);
+double multi_step_rate(double lr, int64_t epoch, const std::vector<int64_t>& milestones,
+                       double gamma);
+double constant_rate(double lr, int64_t epoch, double factor, double total_iters);
+double linear_rate(double lr, int64_t epoch, double start_factor, double end_factor,
+                   double total_iters);
+double cosine_rate(double lr, int64_t epoch, double base_lr, double T_max, double eta_min);
+
+struct Cycle {
+  int64_t total_steps = 0;
+  double pct_start = 0;
+  std::string anneal_strategy;
+  bool three_phase = false;
+};
+
+/// It goes from `start` to `peak`, with three phases back to `start`, and then to `end`.
+double cycle_value(int64_t epoch, double start, double peak, double end, const Cycle& cycle);
+
+/// Watches a metric for improvement.
+struct Plateau {
+  std::string mode;
+  int64_t patience = 0;
+  double threshold = 0;
+  std::string threshold_mode;
+  int64_t cooldown = 0;
+
+  double best = 0;
+  int64_t num_bad_epochs = 0;
+  int64_t cooldown_counter = 0;
+
+  /// Takes an epoch's metric, and returns whether it is time to lower the rates.
+  bool observe(double metric);
+};
+
+double reduced_rate(double lr, double factor, double min_lr, double eps);
+
+}  // namespace retape::optim::lr_scheduler

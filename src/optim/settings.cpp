@@ -1,0 +1,30 @@
+#include "optim/settings.h"
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "dispatch/recorder.h"
+#include "retape/creation.h"
+
+namespace retape::optim {
+
+Tensor as_data(const Cell<double>& setting) {
+  const auto& cell = setting.state();
+  return from_blob(&cell->value, {}, {.owner = cell});
+}
+
+bool is_set(const Cell<double>& setting) {
+  const auto& cell = setting.state();
+  const bool answer = cell->value != 0;
+  if (context.recorder) context.recorder->guard([=] { return (cell->value != 0) == answer; });
+  return answer;
+}
+
+void check_setting(std::string_view optimizer, std::string_view name, double value, double limit) {
+  if (value >= 0 && value < limit) return;
+  fail<ValueError>(optimizer, ": ", name, " must be 0 or more",
+                   std::isinf(limit) ? "" : message(" and less than ", limit), ", but it is ",
+                   value);
+}
+
+}  // namespace retape::optim

@@ -1,0 +1,160 @@
+"""Datasets, samplers and loaders."""
+
+import itertools
+from collections import namedtuple
+
+import numpy as np
+import pytest
+
+import retape
+from retape.utils import data
+from support import assert_same, normal
+
+Pair = namedtuple("Pair", "left right")
+
+
+def table(lib=retape):
+    return lib.utils.data.TensorDataset(normal(11, 3, lib=lib), lib.arange(11))
+
+
+class Records:
+    def __len__(self):
+        return 7
+
+    def __getitem__(self, i):
+        return {
+            "image": np.full((2, 3), i, "f4"),
+            "pair": Pair(i, i / 2),
+            "more": [np.int32(i), i > 2],
+        }
+
+
+def stream(lib=retape):
+    class Counter(lib.utils.data.IterableDataset):
+        def __iter__(self):
+            return iter(range(11))
+
+    return Counter()
+
+
+def doubled(lib):
+    class Doubled(lib.utils.data.TensorDataset):
+        def __getitem__(self, index):
+            return 2 * self.tensors[0][index]
+
+    return Doubled(normal(5, 2, lib=lib))
+
+
+@pytest.mark.parametrize(
+    ("dataset", "options"),
+    [
+        (table, {}),
+        (table, {"batch_size": 4}),
+        (table, {"batch_size": 4, "drop_last": True}),
+        (table, {"batch_size": None}),
+        (table, {"batch_size": 2, "sampler": [7, 1, 7]}),
+        (table, {"batch_sampler": [[3], [0, 9]]}),
+        (table, {"batch_size": 3, "collate_fn": len}),
+        (lambda lib: lib.utils.data.Subset(table(lib), [9, 2, -1, 4]), {"batch_size": 3}),
+        (lambda lib: table(lib) + table(lib), {"batch_size": 8}),
+        (doubled, {"batch_size": 2}),
+        (lambda lib: Records(), {"batch_size": 3}),
+        (lambda lib: [("a", 1), ("b", 2)], {"batch_size": 2}),
+        (stream, {"batch_size": 4}),
+        (stream, {"batch_size": 4, "drop_last": True}),
+    ],
+)
+def test_batches_are_pytorchs(torch, dataset, options):
+    ours = data.DataLoader(dataset(retape), num_workers=2, pin_memory=True, **options)
+    theirs = torch.utils.data.DataLoader(dataset(torch), **options)
+    assert_same(list(iter(ours)), list(iter(theirs)))
+    assert type(next(iter(ours))) is type(next(iter(theirs)))
+    assert dataset is stream or len(ours) == len(theirs)
+
+
+def labels(batches):
+    return [(batch[1] if isinstance(batch, list) else batch).tolist() for batch in batches]
+
+
+def test_each_pass_has_every_example_once_in_a_new_order_and_as_a_copy():
+    dataset = table()
+    loader = data.DataLoader(dataset, 11, shuffle=True)
+    (first,), (second,) = labels(loader), labels(loader)
+    assert first != second
+    assert sorted(first) == sorted(second) == list(range(11))
+    x, y = next(iter(loader))
+    assert x.equal(dataset.tensors[0][y])
+    next(iter(data.DataLoader(dataset, 11)))[1].zero_()
+    assert dataset[3][1] == 3
+
+
+LOADERS = [
+    lambda: data.DataLoader(table(), 3),
+    lambda: data.DataLoader(table(), 3, shuffle=True),
+    lambda: data.DataLoader(range(11), 3, shuffle=True, generator=retape.Generator()),
+    lambda: data.DataLoader(table(), 3, sampler=data.SubsetRandomSampler(range(11))),
+    lambda: data.DataLoader(
+        table(), 3, sampler=data.WeightedRandomSampler([1] * 11, 10, generator=retape.Generator())
+    ),
+    lambda: data.DataLoader(
+        table(), batch_sampler=data.BatchSampler(data.RandomSampler(range(11), True), 3, False)
+    ),
+    lambda: data.DataLoader(stream(), 3),
+]
+
+
+@pytest.mark.parametrize("taken", [0, 2, 4, 5])
+@pytest.mark.parametrize("make", LOADERS)
+def test_a_loader_resumes_anywhere_in_a_pass(make, taken, tmp_path):
+    first, second = make(), make()
+    running = iter(first)
+    assert len(list(itertools.islice(running, taken))) == min(taken, 4)
+    retape.save([first.state_dict(), retape.get_rng_state()], tmp_path / "run")
+    expected = labels(running) + labels(first)
+
+    state, random = retape.load(tmp_path / "run")
+    second.load_state_dict(state)
+    retape.set_rng_state(random)
+    assert (labels(second) if taken <= 4 else []) + labels(second) == expected
+
+
+def test_the_state_of_another_loader_is_refused():
+    other = data.DataLoader(range(5), 2, shuffle=True)
+    next(iter(other))
+    with pytest.raises(ValueError, match="(?s)examples is 11, but 5.*batch_size.*shuffling"):
+        data.DataLoader(table(), 3).load_state_dict(other.state_dict())
+
+
+def test_an_endless_sampler_is_read_as_it_goes():
+    loader = data.DataLoader(table(), 2, sampler=itertools.cycle([4, 5, 6]))
+    assert labels(itertools.islice(loader, 2)) == [[4, 5], [6, 4]]
+
+
+@pytest.mark.parametrize("lengths", [[8, 3], [0, 11], [0.5, 0.5], [0.1, 0.2, 0.7], [1 / 3] * 3])
+def test_random_split_deals_out_every_example_in_pytorchs_amounts(torch, lengths):
+    pieces = data.random_split(range(11), lengths, retape.Generator())
+    assert [*map(len, pieces)] == [*map(len, torch.utils.data.random_split(range(11), lengths))]
+    dealt = [piece[i] for piece in pieces for i in range(len(piece))]
+    assert dealt != sorted(dealt) == list(range(11))
+
+
+@pytest.mark.parametrize(
+    ("misuse", "error"),
+    [
+        (lambda: data.TensorDataset(retape.ones(3), retape.ones(4)), ValueError),
+        (lambda: data.TensorDataset(np.ones(3)), TypeError),
+        (lambda: data.DataLoader(table(), 0), ValueError),
+        (lambda: data.DataLoader(table(), shuffle=True, sampler=[0]), ValueError),
+        (lambda: data.DataLoader(stream(), shuffle=True), ValueError),
+        (lambda: data.DataLoader(table(), 2, batch_sampler=[[0]]), ValueError),
+        (lambda: list(data.DataLoader([[1], [1, 2]], 2)), RuntimeError),
+        (lambda: list(data.DataLoader([None], 2)), TypeError),
+        (lambda: list(data.DataLoader(data.Subset(table(), [11]))), IndexError),
+        (lambda: data.random_split(table(), [5, 5]), ValueError),
+        (lambda: data.random_split(table(), [12, -1]), ValueError),
+        (lambda: retape.compile(lambda: next(iter(LOADERS[0]())))(), retape.CompileError),
+    ],
+)
+def test_misuse_is_refused(misuse, error):
+    with pytest.raises(error):
+        misuse()

@@ -1,0 +1,125 @@
+"""Schedules for learning rates."""
+
+import math
+
+import numpy as np
+import pytest
+
+import retape
+from retape.optim import lr_scheduler
+
+METRICS = [5, 4, 4, 4, 3.99, 4, 4, 4, 4, 2, math.nan, 3, 3, 3, 9, 9, 9, 9, 9, 9]
+
+
+def warm_up(s, o):
+    stages = [s.LinearLR(o, 0.1, total_iters=4), s.CosineAnnealingLR(o, 8), s.StepLR(o, 2)]
+    return s.SequentialLR(o, stages, [4, 12])
+
+
+def halving(s, o):
+    class Halving(s.LRScheduler):
+        def get_lr(self):
+            return [lr / 2**self.last_epoch for lr in self.base_lrs]
+
+    return Halving(o)
+
+
+SCHEDULES = {
+    "step": lambda s, o: s.StepLR(o, 3, 0.5),
+    "multi-step": lambda s, o: s.MultiStepLR(o, [9, 0, 4, 4, 7.0, 7.5]),
+    "exponential": lambda s, o: s.ExponentialLR(o, 0.9),
+    "constant": lambda s, o: s.ConstantLR(o),
+    "linear": lambda s, o: s.LinearLR(o),
+    "linear to zero": lambda s, o: s.LinearLR(o, 1.0, 0.0, 12),
+    "cosine": lambda s, o: s.CosineAnnealingLR(o, 6, eta_min=0.01),
+    "lambda": lambda s, o: s.LambdaLR(o, [lambda e: 1 / (1 + e), lambda e: e]),
+    "one cycle": lambda s, o: s.OneCycleLR(o, [1, 2], epochs=4, steps_per_epoch=5),
+    "three phases": lambda s, o: s.OneCycleLR(
+        o, 1, 25, anneal_strategy="linear", three_phase=True, base_momentum=[0.5, 0.6]
+    ),
+    "sequential": warm_up,
+    "plateau": lambda s, o: s.ReduceLROnPlateau(o, patience=1, cooldown=2, min_lr=[0.002, 0]),
+    "plateau of a score": lambda s, o: s.ReduceLROnPlateau(o, "max", 0.5, 0, 0.5, "abs"),
+    "subclass": halving,
+}
+
+
+def optimizer_of(lib, kind="Adam"):
+    groups = [{"params": lib.nn.Parameter(lib.ones(1)), "lr": lr} for lr in (0.1, 0.7)]
+    return getattr(lib.optim, kind)(groups)
+
+
+def follow(scheduler, epochs):
+    seen = []
+    for epoch in epochs:
+        optimizer = scheduler.optimizer
+        seen += scheduler.get_last_lr()
+        for group in optimizer.param_groups:
+            seen += [group["lr"], group.get("momentum", 0), *group.get("betas", ())]
+        optimizer.step()
+        if epoch == 14:
+            optimizer.param_groups[0]["lr"] *= 3
+        scheduler.step(*[METRICS[epoch]] if "Plateau" in type(scheduler).__name__ else ())
+    return seen
+
+
+@pytest.mark.parametrize("kind", ["SGD", "Adam"])
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_rates_and_momenta_are_pytorchs(torch, name, kind):
+    def run(lib):
+        return follow(SCHEDULES[name](lib.optim.lr_scheduler, optimizer_of(lib, kind)), range(20))
+
+    np.testing.assert_allclose(run(retape), run(torch), rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_a_schedule_resumes_from_a_file(name, tmp_path):
+    first, second = (SCHEDULES[name](lr_scheduler, optimizer_of(retape)) for _ in range(2))
+    follow(first, range(7))
+    retape.save([first.optimizer.state_dict(), first.state_dict()], tmp_path / "run")
+    for part, state in zip((second.optimizer, second), retape.load(tmp_path / "run"), strict=True):
+        part.load_state_dict(state)
+    assert follow(second, range(7, 20)) == follow(first, range(7, 20))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("StepLR", [3]), ("ExponentialLR", [0.5]), ("LinearLR", []), ("CosineAnnealingLR", [9])],
+)
+def test_starting_from_last_epoch_is_pytorchs(torch, name, arguments):
+    def run(lib):
+        kind, optimizer = getattr(lib.optim.lr_scheduler, name), optimizer_of(lib)
+        follow(kind(optimizer, *arguments), range(3))
+        return follow(kind(optimizer, *arguments, last_epoch=2), range(5))
+
+    np.testing.assert_allclose(run(retape), run(torch), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("misuse", "words"),
+    [
+        (lambda s, o: s.StepLR(o, 0), "step_size"),
+        (lambda s, o: s.LinearLR(o, 0), "start_factor"),
+        (lambda s, o: s.CosineAnnealingLR(o, 0), "T_max"),
+        (lambda s, o: s.LambdaLR(o, [abs]), "for 1 parameter groups"),
+        (lambda s, o: s.OneCycleLR(o, 1), "total_steps"),
+        (lambda s, o: s.OneCycleLR(o, 1, 9, anneal_strategy="square"), "square"),
+        (lambda s, o: follow(s.OneCycleLR(o, 1, 9), range(10)), "step 10"),
+        (lambda s, o: s.OneCycleLR(optimizer_of(retape, "Adagrad"), 1, 9), "no momentum"),
+        (lambda s, o: s.SequentialLR(o, [s.StepLR(o, 1)], [3]), "milestone"),
+        (lambda s, o: s.SequentialLR(o, [s.ReduceLROnPlateau(o)], []), "metric"),
+        (lambda s, o: s.ReduceLROnPlateau(o, "lowest"), "lowest"),
+        (lambda s, o: s.ReduceLROnPlateau(o, factor=1), "factor"),
+        (lambda s, o: s.LinearLR(o).load_state_dict(s.StepLR(o, 1).state_dict()), "end_factor"),
+    ],
+)
+def test_a_bad_setting_is_refused(misuse, words):
+    with pytest.raises(ValueError, match=words):
+        misuse(lr_scheduler, optimizer_of(retape))
+
+
+def test_a_step_inside_a_compiled_function_raises_and_changes_nothing():
+    scheduler = lr_scheduler.StepLR(optimizer_of(retape), 1)
+    with pytest.raises(retape.CompileError, match="between calls"):
+        retape.compile(scheduler.step)()
+    assert scheduler.last_epoch == 0

@@ -1,0 +1,31 @@
+"""The models that speed is judged on also learn as they do in PyTorch."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import retape
+
+NAMES = ["tiny", "policy", "mlp", "gpt", "lstm", "pinn"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_twenty_steps_follow_pytorchs_losses(torch, monkeypatch, name):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    measure = importlib.import_module("measure")
+
+    def losses(lib, wrap=lambda step: step):
+        work = measure.workload(lib, name)
+        optimizer = lib.optim.Adam(work.model.parameters(), lr=1e-4)
+        step = wrap(measure.train_step(work.model, work.loss, optimizer))
+        batches = measure.tensors(lib.from_numpy, name)[:2]
+        return np.array([step(*batch).item() for batch in batches * 10])
+
+    expected = losses(torch)
+    fall = expected[0] - expected[-2]
+    assert fall > 0
+    # Within a hundredth of what the steps have changed, so that doing nothing can't pass.
+    np.testing.assert_allclose(losses(retape), expected, rtol=0, atol=fall / 100)
+    np.testing.assert_allclose(losses(retape, retape.compile), expected, rtol=0, atol=fall / 100)
