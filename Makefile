@@ -12,9 +12,9 @@ CMAKE_FLAGS ?=
 
 DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv \
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
-  nlohmann-json3-dev doctest-dev dataset-fashion-mnist
+  nlohmann-json3-dev doctest-dev dataset-fashion-mnist graphviz
 PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
-  safetensors tqdm matplotlib \
+  safetensors tqdm matplotlib graphviz nbclient ipykernel \
   'ruff==0.17.*' 'mypy==2.5.*'
 
 PYTHON := $(abspath $(VENV))/bin/python

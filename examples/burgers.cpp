@@ -1,7 +1,7 @@
 // Solves Burgers' equation with a physics-informed network, which sees no data but the equation:
 //
-//   u_t + u u_x = ν u_xx   for -1 < x < 1 and 0 < t < 1,   with u(x, 0) = -sin(πx) and u(±1, t) =
-//   0.
+//   u_t + u u_x = ν u_xx   for -1 < x < 1 and 0 < t < 1,
+//   with u(x, 0) = -sin(πx) and u(±1, t) = 0.
 //
 // The wave steepens into a shock at x = 0. See Raissi, Perdikaris and Karniadakis (2019).
 #include <retape/retape.h>

@@ -3,7 +3,6 @@
 #include <retape/retape.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
@@ -11,6 +10,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "arguments.h"
 
 namespace rt = retape;
 namespace fs = std::filesystem;
@@ -29,14 +30,6 @@ struct Options {
   int seed = 0;
   bool eager = false;
 };
-
-int parse_number(std::string_view text, int least) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size() && number >= least) return number;
-  throw std::invalid_argument("expected a whole number from " + std::to_string(least) +
-                              " up, not '" + std::string(text) + "'\n" + usage);
-}
 
 Options parse_options(int count, char** words) {
   Options options;
@@ -150,10 +143,5 @@ void run(const Options& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    run(parse_options(argc, argv));
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+  return status_of([&] { run(parse_options(argc, argv)); });
 }

@@ -11,13 +11,14 @@ import retape
 import retape.nn.functional as F
 from retape import Tensor, nn
 
+DEFAULT_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 BATCH_SIZE = 128
 LEARNING_RATE = 2e-3
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default="/usr/share/datasets/fashion-mnist")
+    parser.add_argument("folder", nargs="?", type=Path, default=DEFAULT_FOLDER)
     parser.add_argument("--model", choices=["mlp", "cnn"], default="mlp")
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)

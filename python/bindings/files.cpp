@@ -124,14 +124,14 @@ py::object object_from(const StateTree& tree) {
 
   py::list values;
   for (const StateTree& part : tree.values()) values.append(object_from(part));
-  if (tree.kind() == Kind::list) return std::move(values);
+  if (tree.kind() == Kind::list) return values;
   if (tree.kind() == Kind::tuple) return py::tuple(values);
 
   py::dict dict;
   for (std::size_t i = 0; i < tree.keys().size(); ++i) {
     dict[std::visit([](const auto& key) { return py::cast(key); }, tree.keys()[i])] = values[i];
   }
-  return std::move(dict);
+  return dict;
 }
 
 }  // namespace retape::python

@@ -24,7 +24,7 @@ class ShapeError(Error, builtins.ValueError):
     """Shapes that don't fit each other, or a size that can't exist."""
 
 
-class DtypeError(Error):
+class DtypeError(Error, NotImplementedError, TypeError):
     """A dtype that the op doesn't take."""
 
 

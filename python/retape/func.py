@@ -30,7 +30,8 @@ class _Linearization:
         result = flat.result.fill(self.derivative.outputs())
         if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
             raise errors.ValueError("func: with has_aux, the function must return (output, aux)")
-        self.value, *self.aux = result if has_aux else (result,)
+        parts: list[Any] = list(result) if has_aux else [result]
+        self.value, self.aux = parts[0], parts[1:]
 
     def with_aux(self, result: Any) -> Any:
         return (result, *self.aux) if self.aux else result

@@ -75,7 +75,7 @@ class Head {
     begin(queries);
     const Matrix result = matrix(Place::result).from(queries.begin, 0);
     const Matrix value = matrix(Place::value);
-    std::fill_n(result.elements<T>(), queries.size() * problem_.value_depth, 0);
+    clear(result, queries.size(), problem_.value_depth);
     std::fill_n(peaks_, queries.size(), std::numeric_limits<T>::lowest());
     T totals[most_queries] = {};
     T decays[most_queries];
@@ -96,13 +96,10 @@ class Head {
   }
 
   void backward() {
-    const auto clear = [&](Place place, int64_t rows, int64_t columns) {
-      std::fill_n(matrix(place).template elements<T>(), rows * columns, 0);
-    };
-    clear(Place::query_grad, problem_.queries, problem_.depth);
-    clear(Place::key_grad, problem_.keys, problem_.depth);
-    clear(Place::value_grad, problem_.keys, problem_.value_depth);
-    if (wants_mask_grad()) clear(Place::mask_grad, problem_.queries, problem_.keys);
+    clear(matrix(Place::query_grad), problem_.queries, problem_.depth);
+    clear(matrix(Place::key_grad), problem_.keys, problem_.depth);
+    clear(matrix(Place::value_grad), problem_.keys, problem_.value_depth);
+    if (wants_mask_grad()) clear(matrix(Place::mask_grad), problem_.queries, problem_.keys);
     for (int64_t first = 0; first < problem_.queries; first += problem_.block_queries) {
       backward({first, std::min(first + problem_.block_queries, problem_.queries)});
     }
@@ -121,20 +118,13 @@ class Head {
     const Matrix grad = rows(Place::grad, queries);
     problem_.copy(grad_columns_, grad.transposed(), value_depth, count);
     T means[most_queries];
-    loops_.dot_rows(means, rows(Place::result, queries).template elements<T>(), grad.elements<T>(),
-                    grad.row_stride, count, value_depth);
+    loops_.dot_rows(means, rows(Place::result, queries), grad, count, value_depth);
 
     for_key_blocks([&](Range keys) {
       compute_scores(keys);
       loops_.normalise(scores(weights_, keys), peaks_, norms_);
-      multiply({keys.size(),
-                count,
-                value_depth,
-                score_grads_,
-                rows(Place::value, keys),
-                grad_columns_,
-                {},
-                {}});
+      const Matrix values = rows(Place::value, keys);
+      multiply({keys.size(), count, value_depth, score_grads_, values, grad_columns_});
       if (drops()) {
         draw(keys);
         drop(score_grads_, keys);
@@ -174,14 +164,8 @@ class Head {
 
   void compute_scores(Range keys) const {
     const Attention& attention = problem_.attention;
-    multiply({keys.size(),
-              queries_.size(),
-              problem_.depth,
-              weights_,
-              matrix(Place::key).from(keys.begin, 0),
-              query_columns_,
-              {},
-              {},
+    const Matrix key = matrix(Place::key).from(keys.begin, 0);
+    multiply({keys.size(), queries_.size(), problem_.depth, weights_, key, query_columns_, 0,
               attention.scale});
     if (attention.has_mask) apply_mask(keys);
     if (attention.is_causal)
@@ -226,11 +210,16 @@ class Head {
   // c (m, n) += alpha a (m, k) b (k, n)
   void accumulate(const Matrix& c, const Matrix& a, const Matrix& b, int64_t m, int64_t n,
                   int64_t k, double alpha = 1) const {
-    multiply({m, n, k, c, a, b, {}, {}, alpha, 1});
+    multiply({m, n, k, c, a, b, 1, alpha});
   }
 
   void scale_rows(const Matrix& result, const T* factors) const {
-    loops_.scale_rows(result.elements<T>(), factors, queries_.size(), problem_.value_depth);
+    loops_.scale_rows(result, factors, queries_.size(), problem_.value_depth);
+  }
+
+  void clear(const Matrix& matrix, int64_t rows, int64_t columns) const {
+    T zero = 0;
+    problem_.copy(matrix, {&zero, 0, 0}, rows, columns);
   }
 
   int64_t stride() const { return problem_.block_queries; }

@@ -40,7 +40,8 @@ double zeta(int s, double x) {
 
 double log_gamma(double x) {
   int sign = 0;
-  return ::lgamma_r(x, &sign);
+  // Below zero it is a difference of two logarithms, which in double loses up to 5 ulp.
+  return x < 0 ? static_cast<double>(::lgammal_r(x, &sign)) : ::lgamma_r(x, &sign);
 }
 
 double log_gamma_derivative(double n, double x) {

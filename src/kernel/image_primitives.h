@@ -33,9 +33,8 @@ struct Convolution {
   enum Place : std::uint8_t { input, output, filter, bias };
 
   enum class Method : std::uint8_t {
-    /// A product with the patches of x, unfolded a block at a time. The filter is dense; to write
-    /// x,
-    /// it is dense with F before the taps.
+    /// A product with the patches of x, unfolded a block at a time. The filter is dense, and to
+    /// write x it has F before the taps.
     patches,
     /// A product for each tap, on the images as they lie. For stride 1, and one row or column of
     /// taps. The filter has any strides. It doesn't write x.

@@ -109,10 +109,10 @@ struct Attention {
     mask,        ///< (..., L, S), floating, or bool for the scores that count. Read if `has_mask`.
     stream,      ///< The int64 (seed, counter) of the dropout, if there is any. It stays as it is.
     scratch,     ///< A dense row of `scratch_size` for each thread that may take part.
-    result,      ///< Dense (..., L, Ev).
+    result,      ///< (..., L, Ev)
     statistics,  ///< Dense (..., 2, L): each query's peak, and 1 over its sum of exponentials.
     grad,        ///< Of the result.
-    query_grad,  ///< These are dense, and the last may be left out.
+    query_grad,  ///< The last of these may be left out.
     key_grad,
     value_grad,
     mask_grad,

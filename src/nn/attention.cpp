@@ -79,18 +79,28 @@ struct Attend : Op {
   static constexpr std::string_view name = op_name;
   Attention attention;
   Shape batch;
+  // The heads of a query lie side by side, as when they are cut from one projection. The result and
+  // the gradients then do so too, so that joining the heads copies nothing. The op itself sees its
+  // result with those two axes swapped.
+  bool interleaves;
+
+  Shape stored(Shape shape) const {
+    if (interleaves) std::swap(shape[shape.size() - 3], shape[shape.size() - 2]);
+    return shape;
+  }
+  Tensor shown(const Tensor& x) const { return interleaves ? x.transpose(-3, -2) : x; }
 
   // The result, and the statistics of its softmax.
   std::array<TensorType, 2> type(const Inputs& x) const {
     const int64_t queries = rows_of(x.query);
-    return {{{x.query.dtype(), matrices(batch, queries, x.value.shape().back())},
+    return {{{x.query.dtype(), stored(matrices(batch, queries, x.value.shape().back()))},
              {x.query.dtype(), matrices(batch, 2, queries)}}};
   }
 
   void launch(const std::array<Tensor, 2>& results, const Inputs& x) const {
     Launch launch(name, attention);
     x.add_to(launch, batch);
-    launch.write(results[0]).write(results[1]).run();
+    launch.write(shown(results[0])).write(results[1]).run();
   }
 
   static Saves saves(int /*input*/) { return {.inputs = 0b11111, .outputs = 0b11}; }
@@ -98,7 +108,8 @@ struct Attend : Op {
   void gradients(Backward& pass) const {
     const Inputs x{pass.input(0), pass.input(1), pass.input(2), pass.input(3), pass.input(4)};
     const bool composes = context.grad_enabled || pass.grad().device() == meta;
-    Gradients grads = composes ? composite_gradients(pass.grad(), x) : fused_gradients(pass, x);
+    Gradients grads =
+        composes ? composite_gradients(shown(pass.grad()), x) : fused_gradients(pass, x);
     for (int input = 0; input < std::ssize(grads); ++input) {
       if (pass.wants(input)) pass.give(input, std::move(grads[input]));
     }
@@ -109,11 +120,12 @@ struct Attend : Op {
     backward.is_backward = true;
     Launch launch("scaled_dot_product_attention_backward", backward);
     x.add_to(launch, batch);
-    launch.read(pass.output(0)).read(pass.output(1)).read(with_dense_rows(pass.grad()));
+    launch.read(shown(pass.output(0))).read(pass.output(1));
+    launch.read(with_dense_rows(shown(pass.grad())));
 
     const auto written = [&](int64_t rows, int64_t columns) {
-      Tensor grad =
-          allocate(name, {x.query.dtype(), matrices(batch, rows, columns)}, x.query.device());
+      const TensorType type{x.query.dtype(), stored(matrices(batch, rows, columns))};
+      Tensor grad = shown(allocate(name, type, x.query.device()));
       launch.write(grad);
       return grad;
     };
@@ -227,7 +239,10 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                             .is_causal = options.is_causal,
                             .has_mask = x.mask.defined()};
   const std::array<const Tensor*, 5> inputs{&x.query, &x.key, &x.value, &x.mask, &x.stream};
-  return apply_with(Attend{{}, attention, batch}, inputs, x)[0];
+  const bool interleaves = query.device() != meta && query.dim() > 2 && query.size(-3) > 1 &&
+                           query.stride(-3) < query.stride(-2) && query.stride(-3) > 0;
+  const Attend op{{}, attention, batch, interleaves};
+  return op.shown(apply_with(op, inputs, x)[0]);
 }
 
 }  // namespace retape::nn

@@ -52,7 +52,11 @@ double estimate(int64_t positions, int64_t rows, double moving, const Shape& fil
 
 // Winograd's best tile, or 0 for a plain product.
 int64_t choose_tile(const Convolving& how, const Shape& y, const Shape& filter) {
+  // With fewer channels, the transforms leave most of each vector empty.
+  constexpr int64_t least_channels = 8;
+  const bool is_narrow = std::min(filter[2], filter[3]) < least_channels;
   if (how.algorithm == ConvAlgorithm::gemm) return 0;
+  if (how.algorithm != ConvAlgorithm::winograd && is_narrow) return 0;
   int64_t best = 0;
   double least = how.algorithm == ConvAlgorithm::winograd
                      ? std::numeric_limits<double>::infinity()

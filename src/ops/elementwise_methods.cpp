@@ -1,6 +1,7 @@
 // The elementwise methods of Tensor, and their forms in place.
 
 #include "ops/in_place.h"
+#include "ops/pointwise.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape {
@@ -159,6 +160,7 @@ const Tensor& Tensor::clamp_max_(const Operand& max) const {
 }
 
 const Tensor& Tensor::lerp_(const Tensor& end, const Operand& weight) const {
+  check_floating("lerp_", dtype());
   return in_place<kernel::Lerp>("lerp_", *this, {*this, end, weight},
                                 [&] { return lerp(end, weight); });
 }

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "ops/product.h"
 #include "retape/creation.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/products.h"
@@ -17,6 +18,12 @@ void check(std::string_view op, std::string_view form, bool fits, const Tensor& 
                      ".");
 }
 
+void check_product(std::string_view op, std::string_view form, bool fits, const Tensor& a,
+                   const Tensor& b) {
+  check(op, form, fits, a, b);
+  product_dtype(op, a.dtype(), b.dtype());
+}
+
 bool contracts(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {
   return a.dim() == a_rank && b.dim() == b_rank &&
          unify(a.shape().back(), b.shape()[std::max<int64_t>(b_rank - 2, 0)]);
@@ -25,23 +32,23 @@ bool contracts(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank)
 }  // namespace
 
 Tensor mm(const Tensor& a, const Tensor& b) {
-  check("mm", "(m, k) by (k, n)", contracts(a, 2, b, 2), a, b);
+  check_product("mm", "(m, k) by (k, n)", contracts(a, 2, b, 2), a, b);
   return matmul(a, b);
 }
 
 Tensor bmm(const Tensor& a, const Tensor& b) {
   const bool fits = contracts(a, 3, b, 3) && unify(a.shape()[0], b.shape()[0]);
-  check("bmm", "(batch, m, k) by (batch, k, n)", fits, a, b);
+  check_product("bmm", "(batch, m, k) by (batch, k, n)", fits, a, b);
   return batch_matmul(a, b, {}, {.transpose_b = false});
 }
 
 Tensor mv(const Tensor& a, const Tensor& b) {
-  check("mv", "(m, k) by (k)", contracts(a, 2, b, 1), a, b);
+  check_product("mv", "(m, k) by (k)", contracts(a, 2, b, 1), a, b);
   return matmul(a, b);
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {
-  check("dot", "(k) by (k)", contracts(a, 1, b, 1), a, b);
+  check_product("dot", "(k) by (k)", contracts(a, 1, b, 1), a, b);
   return matmul(a, b);
 }
 
@@ -51,7 +58,7 @@ Tensor outer(const Tensor& a, const Tensor& b) {
 }
 
 Tensor addmm(const Tensor& input, const Tensor& a, const Tensor& b, const AddmmOptions& options) {
-  check("addmm", "(m, k) by (k, n)", contracts(a, 2, b, 2), a, b);
+  check_product("addmm", "(m, k) by (k, n)", contracts(a, 2, b, 2), a, b);
   const Shape shape{a.shape()[0], b.shape()[1]};
   if (!broadcasts_to(input.shape(), shape)) {
     fail<ShapeError>("addmm: the input ", input.shape(), " doesn't broadcast to ", shape);

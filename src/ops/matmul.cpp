@@ -12,20 +12,6 @@
 namespace retape {
 namespace {
 
-Dtype result_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> wanted) {
-  const bool bytes = (a == uint8 || a == int8) && b == int8;
-  const Dtype natural = bytes ? int32 : a;
-  const Dtype result = wanted.value_or(natural);
-  if ((bytes || (a == b && itemsize(a) > 1)) &&
-      (result == natural || (a == float32 && result == float64))) {
-    return result;
-  }
-  fail<DtypeError>(
-      op, ": cannot multiply ", a, " by ", b, wanted ? message(" into ", *wanted) : "",
-      ". Both must be float32, float64, int32 or int64, which gives the same dtype, or ",
-      "float64 from float32; uint8 or int8 by int8 gives int32.");
-}
-
 int64_t contracted_axis(const Shape& shape, bool is_last) {
   return shape.size() == 1 || is_last ? shape.size() - 1 : shape.size() - 2;
 }
@@ -87,7 +73,7 @@ void settle_as_matrix(const Tensor& x) {
 // What `matmul` and `dense` share: vectors, open shapes and `units`.
 Tensor numpy_product(std::string_view op, const ProductForm& form, const Tensor& a, const Tensor& b,
                      const Tensor& bias, const DenseOptions& options) {
-  const Dtype dtype = result_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
+  const Dtype dtype = product_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
   if (options.units || form.kind == ProductKind::dense) settle_as_matrix(b);
   if (is_open(a.shape()) || is_open(b.shape())) return allocate(op, {dtype, open_shape()}, meta);
   if (a.dim() == 0 || b.dim() == 0) {
@@ -144,6 +130,20 @@ Tensor in_natural_order(std::string_view option, const Tensor& x,
 
 }  // namespace
 
+Dtype product_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> wanted) {
+  const bool bytes = (a == uint8 || a == int8) && b == int8;
+  const Dtype natural = bytes ? int32 : a;
+  const Dtype result = wanted.value_or(natural);
+  if ((bytes || (a == b && itemsize(a) > 1)) &&
+      (result == natural || (a == float32 && result == float64))) {
+    return result;
+  }
+  fail<DtypeError>(
+      op, ": cannot multiply ", a, " by ", b, wanted ? message(" into ", *wanted) : "",
+      ". Both must be float32, float64, int32 or int64, which gives the same dtype, or ",
+      "float64 from float32; uint8 or int8 by int8 gives int32.");
+}
+
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   return numpy_product("matmul", {ProductKind::matmul, options.transpose_a, options.transpose_b}, a,
                        b, {}, {options.units, options.out_dtype});
@@ -160,7 +160,7 @@ Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias,
 Tensor batch_matmul(const Tensor& a, const Tensor& b, const Tensor& bias,
                     const BatchMatmulOptions& options) {
   constexpr std::string_view op = "batch_matmul";
-  const Dtype dtype = result_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
+  const Dtype dtype = product_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
   if (is_open(a.shape()) || is_open(b.shape())) return allocate(op, {dtype, open_shape()}, meta);
   if (a.dim() < 2 || b.dim() < 2) {
     fail<ShapeError>(op, ": both operands need 2 axes or more, but they are ", a.shape(), " and ",

@@ -18,6 +18,9 @@ struct ProductForm {
   Shape order = {};
 };
 
+/// The dtype of a product, which is `wanted` if that is given. Throws if no GEMM takes these.
+Dtype product_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> wanted = {});
+
 /// a b + bias, for operands of rank 2 or more whose contracted sizes agree, and of dtypes that a
 /// GEMM takes. The bias may be undefined; it has the result's dtype and broadcasts to (..., m, n).
 Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const Tensor& bias = {});

@@ -107,7 +107,7 @@ void PlanCache::run(Call& call) {
     warning = add_plan(*state_, plan);
   }
   if (state_->check && !plan->boundary().has_escapes) {
-    replay_and_check(*plan, inputs, call);
+    replay_and_check(*plan, inputs, call, state_->passes);
   } else {
     plan->replay(inputs, call);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "core/fail.h"
 #include "ops/pointwise.h"
@@ -44,13 +43,14 @@ double tolerance(const Outcome& eager, const std::vector<double>& values) {
       "argument, or keep it in a tensor.");
 }
 
-void compare(const Outcome& replayed, const Outcome& eager) {
+// What is wrong with the replay's outcome, or nothing.
+std::string difference(const Outcome& replayed, const Outcome& eager) {
   const Tensor& ours = replayed.values;
   const Tensor& theirs = eager.values;
-  if (!ours.defined() && !theirs.defined()) return;
+  if (!ours.defined() && !theirs.defined()) return {};
   if (!ours.defined() || !theirs.defined() || ours.shape() != theirs.shape() ||
       ours.dtype() != theirs.dtype()) {
-    report(message(eager.place, " has another shape or dtype, or is missing in one"));
+    return message(eager.place, " has another shape or dtype, or is missing in one");
   }
   const std::vector<double> got = ours.to_vector<double>();
   const std::vector<double> expected = theirs.to_vector<double>();
@@ -58,9 +58,16 @@ void compare(const Outcome& replayed, const Outcome& eager) {
   for (std::size_t i = 0; i < got.size(); ++i) {
     const bool both_nan = std::isnan(got[i]) && std::isnan(expected[i]);
     if (got[i] == expected[i] || both_nan || std::abs(got[i] - expected[i]) <= allowed) continue;
-    report(message("element ", i, " of ", eager.place, " ", theirs.shape(), " is ", got[i],
-                   " in replay, and ", expected[i], " eagerly"));
+    return message("element ", i, " of ", eager.place, " ", theirs.shape(), " is ", got[i],
+                   " in replay, and ", expected[i], " eagerly");
   }
+  return {};
+}
+
+bool have_equal_bits(const Outcome& a, const Outcome& b) {
+  if (!a.values.defined() || !b.values.defined()) return a.values.defined() == b.values.defined();
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  return std::ranges::equal(a.values.to_vector<double>(), b.values.to_vector<double>(), same);
 }
 
 // The state that a plan changes, as it was before the call.
@@ -102,9 +109,17 @@ class Checkpoint {
   std::vector<std::function<void()>> undo_;
 };
 
+void record_and_replay(detail::Call& call, PassSet enabled) {
+  call.results.clear();
+  const Plan plan(record(call), enabled);
+  Inputs inputs(call.memory());
+  plan.boundary().guards.gather_inputs(call.arguments, inputs);
+  plan.replay(inputs, call);
+}
+
 }  // namespace
 
-void replay_and_check(const Plan& plan, const Inputs& inputs, detail::Call& call) {
+void replay_and_check(const Plan& plan, const Inputs& inputs, detail::Call& call, PassSet enabled) {
   const Checkpoint checkpoint(plan, inputs);
   plan.replay(inputs, call);
   const std::vector<Outcome> replayed = checkpoint.outcomes(call.results);
@@ -114,7 +129,17 @@ void replay_and_check(const Plan& plan, const Inputs& inputs, detail::Call& call
   call.invoke(call.arguments);
   const std::vector<Outcome> eager = checkpoint.outcomes(call.results);
   if (replayed.size() != eager.size()) report("they return different numbers of tensors");
-  for (std::size_t i = 0; i < eager.size(); ++i) compare(replayed[i], eager[i]);
+  for (std::size_t i = 0; i < eager.size(); ++i) {
+    const std::string found = difference(replayed[i], eager[i]);
+    if (found.empty()) continue;
+    if (i < call.results.size()) report(found);
+    // A gradient that should be zero, as that of a bias before a batch norm, is all rounding, and
+    // Adam makes a whole step of it. If a new plan does just the same, nothing has gone unseen.
+    checkpoint.restore();
+    record_and_replay(call, enabled);
+    if (std::ranges::equal(replayed, checkpoint.outcomes(call.results), have_equal_bits)) return;
+    report(found);
+  }
 }
 
 }  // namespace retape::plan

@@ -32,7 +32,7 @@ class Plan {
 };
 
 /// Replays the call, takes that back, runs it eagerly, and throws if the two differ.
-void replay_and_check(const Plan& plan, const Inputs& inputs, detail::Call& call);
+void replay_and_check(const Plan& plan, const Inputs& inputs, detail::Call& call, PassSet enabled);
 
 /// A table of the kernels, and the size of the arena.
 std::string explain(const Plan& plan);

@@ -213,6 +213,8 @@ class StepRecorder final : public Recorder, Provenance {
     std::erase_if(guards_.captured, [](const Captured& captured) {
       return captured.tensor().head().use_count() == 1;
     });
+    // Nor can such a cell, as that of a layer which the step made for itself.
+    std::erase_if(guards_.cells, [](const auto& cell) { return cell.first.use_count() == 1; });
     for (const Captured& captured : guards_.captured) {
       if (const Leaf* leaf = find_leaf(captured.tensor())) guards_.fixed_leaves.push_back(leaf);
     }

@@ -86,7 +86,8 @@ std::string check(const Problem& problem) {
       CHECK(norm(actual[pass] - expected[pass]).item<double>() <=
             (dtype == float32 ? 1e-5 : 1e-13) * norm(expected[pass]).item<double>());
     }
-    CHECK(actual[0].is_contiguous(problem.format));
+    // An input of one channel, or of one pixel, is in both formats.
+    if (x.size(1) > 1 && x[0][0].numel() > 1) CHECK(actual[0].is_contiguous(problem.format));
   }
   return passes.explain();
 }
@@ -250,6 +251,7 @@ TEST_CASE("a plan keeps the channels last from layer to layer, and fuses what li
       [&](const Tensor& x) {
         model.zero_grad();
         square(model(x)).sum().backward();
+        return model.parameters()[0].grad();
       },
       {.check = true});
   step(randn({2, 3, 10, 14}, {float64}));

@@ -133,8 +133,8 @@ struct Run {
   // With `stop`, a metric throws at that batch.
   History operator()(FitOptions options, int stop = -1) {
     const TensorDataset examples({x, x.sum(1, {.keepdim = true})});
-    optim::RMSprop optimizer(model.parameters());
-    options.scheduler = OneCycleLR(optimizer, 0.02, 30);
+    optim::Adam optimizer(model.parameters());
+    options.scheduler = OneCycleLR(optimizer, 0.05, 30);
     options.validation = DataLoader(examples, {.batch_size = 16});
     options.metrics["error"] = [&](const Tensor& output, const Tensor& target) {
       if (stop-- == 0) throw IndexError("stop");

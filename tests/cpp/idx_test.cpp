@@ -73,7 +73,7 @@ TEST_CASE("a file that is cut short anywhere is refused") {
   for (const std::string& bytes : {matrix, gzipped(matrix)}) {
     for (std::size_t length = 0; length < bytes.size(); ++length) {
       CAPTURE(length);
-      CHECK_REFUSED(FileError, read(bytes.substr(0, length)), "read_idx", ".idx", "truncated");
+      CHECK_REFUSED(FileError, read(bytes.substr(0, length)), "read_idx", "/retape-", "truncated");
     }
   }
   CHECK_REFUSED(FileError, read(matrix.substr(0, 16)), "4 of the 6 bytes", "(2, 3)");

@@ -145,6 +145,26 @@ def test_check_finds_a_python_variable_that_changes():
         function(retape.ones(1))
 
 
+def test_check_tells_amplified_rounding_from_a_variable_that_changes():
+    nn = retape.nn
+    model = nn.Sequential(nn.Linear(5, 7), nn.BatchNorm1d(7), nn.Tanh(), nn.Linear(7, 3))
+    optimizer = retape.optim.Adam(model.parameters(), eps=1e-12)
+    scale = 1.0
+
+    @retape.compile(check=True)
+    def step(x):
+        (model(x).square().mean() * scale).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    for _ in range(5):
+        step(retape.randn(33, 5))
+    assert optimizer.state[model[0].bias]["step"] == 5
+    scale = 2.0
+    with pytest.raises(retape.CompileError):
+        step(retape.randn(33, 5))
+
+
 def test_a_number_that_always_changes_warns_once_and_suggests_a_tensor():
     function = retape.compile(lambda x, n: x * n)
     with pytest.warns(UserWarning, match="tensor") as warnings:

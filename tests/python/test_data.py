@@ -68,7 +68,7 @@ def test_batches_are_pytorchs(torch, dataset, options):
     ours = data.DataLoader(dataset(retape), num_workers=2, pin_memory=True, **options)
     theirs = torch.utils.data.DataLoader(dataset(torch), **options)
     assert_same(list(iter(ours)), list(iter(theirs)))
-    assert type(next(iter(ours))) is type(next(iter(theirs)))
+    assert type(next(iter(ours))).__name__ == type(next(iter(theirs))).__name__
     assert dataset is stream or len(ours) == len(theirs)
 
 

@@ -16,14 +16,14 @@ def test_a_summary_shows_each_call_with_an_unknown_batch():
     model = nn.Sequential(nn.Flatten(), nn.LazyLinear(6), nn.Sequential(shared, nn.ReLU()), shared)
     model[1].bias.requires_grad_(False)
     assert repr(retape.summary(model, ("batch", 4, 5))).splitlines() == [
-        "layer    type        output      parameters",
-        "(model)  Sequential  (batch, 6)         168",
-        "  0      Flatten     (batch, 20)          0",
-        "  1      LazyLinear  (batch, 6)         126",
-        "  2      Sequential  (batch, 6)          42",
-        "    2.0  Linear      (batch, 6)          42",
-        "    2.1  ReLU        (batch, 6)           0",
-        "  2.0    Linear      (batch, 6)          42",
+        "layer    type        output       parameters",
+        "(model)  Sequential  (batch, 6)          168",
+        "  0      Flatten     (batch, 20)           0",
+        "  1      LazyLinear  (batch, 6)          126",
+        "  2      Sequential  (batch, 6)           42",
+        "    2.0  Linear      (batch, 6)           42",
+        "    2.1  ReLU        (batch, 6)            0",
+        "  2.0    Linear      (batch, 6)           42",
         "168 parameters, 162 of them trainable",
     ]
     assert model[1].has_uninitialized_params()

@@ -19,3 +19,12 @@ EXAMPLES = [
 def test_an_example_runs(code, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": "example"})
+
+
+def test_the_tutorial_runs_and_shows_its_pictures():
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
+    nbclient.execute(notebook)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    kinds = [kind for output in outputs for kind in output.get("data", {})]
+    assert [kinds.count(kind) for kind in ("image/svg+xml", "image/png")] == [1, 3]

@@ -105,5 +105,6 @@ def test_bad_input_raises_a_typed_error(row, wrap):
 def test_a_handler_of_pytorchs_exception_catches_ours(torch, row):
     with pytest.raises((RuntimeError, ValueError, IndexError, TypeError)) as theirs:
         row.function(torch)(*row.tensors(torch))
-    with pytest.raises(theirs.type):
+    builtin = next(kind for kind in theirs.type.__mro__ if kind.__module__ == "builtins")
+    with pytest.raises(builtin):
         row.function(retape)(*row.tensors(retape))

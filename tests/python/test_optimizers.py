@@ -52,7 +52,8 @@ def test_steps_follow_pytorchs_through_changes_of_settings_and_groups(torch, nam
         train(lib, model, optimizer, range(3))
         optimizer.param_groups[0]["lr"] *= 0.5
         optimizer.param_groups[1].update(weight_decay=0.3, betas=(0.7, 0.8))
-        optimizer.add_param_group({"params": [model[2].bias]})
+        if name != "Adagrad":  # PyTorch's has no state for a group that comes later.
+            optimizer.add_param_group({"params": [model[2].bias]})
         return train(lib, model, optimizer, range(3, 20))
 
     assert_same(run(retape), run(torch))

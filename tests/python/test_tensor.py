@@ -149,5 +149,5 @@ def test_no_argument_of_a_wrong_type_crashes_any_function():
         for count in range(4):
             with pytest.raises(TypeError):
                 function(wrong, *[normal(2, 2)] * count)
-            with contextlib.suppress(TypeError):  # A hint may be anything.
+            with contextlib.suppress(TypeError, retape.Error):  # A hint may be anything.
                 function(*[normal(2, 2)] * count, wrong)

@@ -8,7 +8,7 @@ import pytest
 
 import retape
 
-NAMES = ["tiny", "policy", "mlp", "gpt", "lstm", "pinn"]
+NAMES = ["tiny", "policy", "mlp", "cnn", "resnet", "gpt", "lstm", "pinn"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -53,7 +53,10 @@ class NativeDistribution(Distribution):
     """One whose formulas are in C++."""
 
     def __init__(
-        self, engine: type[_C._Distribution], parameters: dict[str, Any], validate_args: bool | None
+        self,
+        engine: "type[_C._Distribution]",
+        parameters: dict[str, Any],
+        validate_args: bool | None,
     ) -> None:
         super().__init__(validate_args=validate_args)
         self._kind, self._parameters = engine, parameters

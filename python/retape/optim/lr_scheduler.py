@@ -437,5 +437,6 @@ class ReduceLROnPlateau(LRScheduler):
             return
         if self.default_min_lr is not None and len(self.min_lrs) != len(self._last_lr):
             self.min_lrs = self._for_each_group("min_lr", self.default_min_lr)
-        pairs = zip(self._last_lr, self._for_each_group("min_lr", self.min_lrs), strict=True)
+        lows: list[float] = self._for_each_group("min_lr", self.min_lrs)
+        pairs = zip(self._last_lr, lows, strict=True)
         self._set_rates(optim.reduced_rate(lr, self.factor, low, self.eps) for lr, low in pairs)

@@ -38,9 +38,13 @@ struct Product {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
-  Matrix c, a, b, bias, second;
-  double alpha = 1;
+  Matrix c = {};
+  Matrix a = {};
+  Matrix b = {};
   double beta = 0;
+  double alpha = 1;
+  Matrix bias = {};
+  Matrix second = {};
   MapLoop epilogue = nullptr;
 
   double multiply_adds() const {
@@ -55,10 +59,10 @@ struct Product {
             c.transposed(),
             b.transposed(),
             a.transposed(),
+            beta,
+            alpha,
             bias.transposed(),
             second.transposed(),
-            alpha,
-            beta,
             epilogue};
   }
 

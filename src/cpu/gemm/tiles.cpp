@@ -65,7 +65,7 @@ class Tile {
 
   HWY_INLINE void prefetch(const T* to, int64_t row_stride) {
     for_each([&](Vector& /*sum*/, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { __builtin_prefetch(to + row * row_stride + column, 1); });
+                 RETAPE_INLINE_LAMBDA { __builtin_prefetch(to + row * row_stride + column); });
   }
 
   HWY_INLINE void store(T* to, int64_t row_stride) {
@@ -101,7 +101,12 @@ HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix&
 
   Tile<T, lanes, rows, vectors> tile(panel.size());
   // A long sum hides the wait for c, which in a large product has left the cache.
-  if (product.k >= 64) tile.prefetch(c, product.c.row_stride);
+  if (product.k >= 64) {
+    tile.prefetch(c, product.c.row_stride);
+    if (product.epilogue && product.second.data) {
+      tile.prefetch(corner(product.second) + panel.begin, product.second.row_stride);
+    }
+  }
 #pragma GCC unroll 2
   for (int64_t term = 0; term < product.k; ++term) {
     tile.add_outer_product(a + term * product.a.column_stride, product.a.row_stride,

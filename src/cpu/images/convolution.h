@@ -22,6 +22,9 @@ class ConvolutionKernel : public Kernel {
     int64_t tap_stride;
     std::byte* bias;  ///< Or null.
 
+    /// The bias in every row, or an absent matrix.
+    Matrix bias_rows() const { return bias ? Matrix{bias, 0, 1, filter.itemsize} : Matrix{}; }
+
     Matrix tap(int64_t index) const {
       Matrix found = filter;
       found.data += index * tap_stride * filter.itemsize;

@@ -24,6 +24,15 @@ void PixelCopier::copy(const Image& to, const Image& from) const {
     copy_(to.at(row), from.at(row), to.width, to.channels);
 }
 
+void PixelCopier::copy_planes(const Image& to, const Image& from) const {
+  for (int64_t channel = 0; channel < to.channels; ++channel) {
+    const auto plane = [&](const Image& image) {
+      return Block{image.pixels.from(0, channel).data, image.row_stride, image.pixels.row_stride};
+    };
+    copy_(plane(to), plane(from), to.height, to.width);
+  }
+}
+
 void PixelCopier::clear(const Image& to) const {
   if (to.height == 0 || to.width == 0) return;
   double zero = 0;
@@ -39,10 +48,7 @@ void PixelCopier::gather(const Image& to, const Image& from, Progression rows,
   clear(to.crop({down.end, to.height}, {0, to.width}));
   // A column of pixels is a matrix too, so each side takes one call.
   for (const Range side : {Range{0, across.begin}, Range{across.end, to.width}}) {
-    Image margin = to.crop(down, side);
-    std::swap(margin.height, margin.width);
-    std::swap(margin.row_stride, margin.pixels.row_stride);
-    clear(margin);
+    clear(to.crop(down, side).transposed());
   }
 
   Image source = from.with_data(

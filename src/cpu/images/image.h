@@ -59,6 +59,14 @@ struct Image {
             image_stride};
   }
 
+  /// With rows and columns swapped.
+  Image transposed() const {
+    Image result = *this;
+    std::swap(result.height, result.width);
+    std::swap(result.row_stride, result.pixels.row_stride);
+    return result;
+  }
+
   /// Up to `count` channels, from `first` on.
   Image some_channels(int64_t first, int64_t count) const {
     Image result = with_data(pixels.from(0, first).data);
@@ -91,6 +99,8 @@ class PixelCopier {
   }
   /// `from` is at least as large as `to`.
   void copy(const Image& to, const Image& from) const;
+  /// The same a channel at a time, for images of few channels.
+  void copy_planes(const Image& to, const Image& from) const;
   /// Fills `to` from those rows and columns of `from`, and with zeros where they lie outside it.
   void gather(const Image& to, const Image& from, Progression rows, Progression columns) const;
   void clear(const Image& to) const;

@@ -15,7 +15,7 @@ class PatchKernel : public ConvolutionKernel {
 
   // Enough to make each pass over the filter pay, and more while the block fits L1.
   int64_t block_pixels() const {
-    return std::max<int64_t>(128, (32 << 10) / ((depth_ + outputs_) * itemsize_));
+    return std::max<int64_t>(256, (32 << 10) / ((depth_ + outputs_) * itemsize_));
   }
 
   const int64_t depth_ = taps_ * inputs_;
@@ -35,35 +35,45 @@ class Unfolding final : public PatchKernel {
            down_.stride <= down_.size && across_.stride <= across_.size;
   }
 
+  // With few channels those runs are short, and longer ones follow the rows of the image.
+  bool is_column_major() const { return across_.size * inputs_ < 8 && across_.stride == 1; }
+
+  // Whether the pixels of a block are a matrix in y itself.
+  bool is_in_place() const { return y_.is_channels_last() && regions_.columns() == y_.width; }
+
   void run_share(const Group& group, Range share) const override {
     const int64_t area = regions_.block_area();
-    const auto memory = workspaces(
-        itemsize_, {stages() ? staged_area() * inputs_ : 0, area * depth_, area * outputs_});
-    const Matrix patches = matrix(memory[1], depth_);
-    const Matrix outputs = matrix(memory[2], outputs_);
-    const Matrix filter = matrix(group.filter.data, outputs_);
-    const auto outputs_of = [&](const Region& region, int64_t before) {
-      return image(outputs.from(before, 0).data, region.rows.size(), region.columns.size(),
-                   outputs_);
-    };
+    const auto memory = workspaces(itemsize_, {stages() ? staged_area() * inputs_ : 0,
+                                               area * depth_, is_in_place() ? 0 : area * outputs_});
+    const Matrix patches =
+        is_column_major() ? matrix(memory[1], area).transposed() : matrix(memory[1], depth_);
 
     regions_.for_blocks(share, [&](Range block) {
       const int64_t pixels = regions_.for_regions(block, [&](const Region& region, int64_t before) {
         unfold(patches.from(before, 0), group.x, region, memory[0]);
       });
+      const Matrix y = is_in_place() ? part_of(group.y, regions_.at(block.begin)).pixels
+                                     : matrix(memory[2], outputs_);
+      const Matrix filter = matrix(group.filter.data, outputs_);
       if (how_.writes == Convolution::output) {
-        multiply({pixels, outputs_, depth_, outputs, patches, filter, {}, {}});
-        regions_.for_regions(block, [&](const Region& region, int64_t before) {
-          write(part_of(group.y, region), outputs_of(region, before), group.bias);
-        });
-      } else {
-        regions_.for_regions(block, [&](const Region& region, int64_t before) {
-          copier_.copy(outputs_of(region, before), part_of(group.y, region));
-        });
-        const double beta = block.begin == share.begin ? 0 : 1;
         multiply(
-            {depth_, outputs_, pixels, filter, patches.transposed(), outputs, {}, {}, 1, beta});
+            {pixels, outputs_, depth_, y, patches, filter, 0, 1, group.bias_rows(), {}, relu_});
+        exchange(group.y, block, y);
+      } else {
+        exchange(group.y, block, y);
+        const double beta = block.begin == share.begin ? 0 : 1;
+        multiply({depth_, outputs_, pixels, filter, patches.transposed(), y, beta});
       }
+    });
+  }
+
+  // Copies a block between y and the matrix that stands for it, whichever way is needed.
+  void exchange(const Image& y, Range block, const Matrix& rows) const {
+    if (is_in_place()) return;
+    regions_.for_regions(block, [&](const Region& region, int64_t before) {
+      const Image part = part_of(y, region);
+      const Image staged = image(rows.from(before, 0).data, part.height, part.width, outputs_);
+      how_.writes == Convolution::output ? copier_.copy(part, staged) : copier_.copy(staged, part);
     });
   }
 
@@ -71,7 +81,8 @@ class Unfolding final : public PatchKernel {
     const int64_t height = region.rows.size();
     const int64_t width = region.columns.size();
     const auto columns_of = [&](int64_t tap, int64_t taps) {
-      return Image{patches.from(0, tap * inputs_), height, width, taps * inputs_, width * depth_};
+      return Image{patches.from(0, tap * inputs_), height, width, taps * inputs_,
+                   width * patches.row_stride};
     };
     if (!stages()) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
@@ -86,14 +97,17 @@ class Unfolding final : public PatchKernel {
     windows.row_stride *= down_.stride;
     windows.pixels.row_stride *= across_.stride;
     for (int64_t row = 0; row < down_.size; ++row) {
-      copier_.copy(columns_of(row * across_.size, across_.size),
-                   windows.with_data(stage + row * row_bytes));
+      const Image to = columns_of(row * across_.size, across_.size);
+      const Image from = windows.with_data(stage + row * row_bytes);
+      is_column_major() ? copier_.copy_planes(to, from) : copier_.copy(to, from);
     }
   }
 
   static Progression inputs_of(const Window& window, int64_t first_output, int64_t tap) {
     return {first_output * window.stride - window.padding + tap * window.dilation, window.stride};
   }
+
+  const MapLoop relu_ = how_.rectifies ? map_loop(formula_of<Relu>, dtype_, dtype_) : nullptr;
 };
 
 // patches = y filterᵀ, and each is added where it was unfolded from. Regions are of x, so that no
@@ -148,14 +162,8 @@ class Folding final : public PatchKernel {
       const Range rows{top, std::min(down.outputs.end, top + band)};
       const Image y = image(memory[2], rows.size(), width, outputs_);
       copier_.copy(y, part_of(group.y, {region.image, rows, across.outputs}));
-      multiply({rows.size() * width,
-                depth_,
-                outputs_,
-                patches,
-                y.pixels,
-                matrix(group.filter.data, depth_),
-                {},
-                {}});
+      const Matrix filter = matrix(group.filter.data, depth_);
+      multiply({rows.size() * width, depth_, outputs_, patches, y.pixels, filter});
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         fold_row(sums, patches.from((row - top) * width, 0), down, across, row);
       }

@@ -46,7 +46,7 @@ class Shifts final : public ConvolutionKernel {
   // `y` is the part of its line from `first` on.
   void run_line(const Group& group, const Matrix& x, const Image& y, int64_t first) const {
     const bool writes_y = how_.writes == Convolution::output;
-    const Matrix bias = group.bias ? Matrix{group.bias, 0, 1, itemsize_} : Matrix{};
+    const Matrix bias = group.bias_rows();
     for (int64_t tap = 0; tap < taps_; ++tap) {
       const Progression inputs{first - along_.padding + tap * along_.dilation};
       const Range pixels = inputs.inside(y.width, x_.width);
@@ -58,27 +58,13 @@ class Shifts final : public ConvolutionKernel {
       const Matrix xs = x.from(inputs.first + pixels.begin, 0);
       const Matrix ys = y.at(0, pixels.begin);
       if (writes_y) {
-        multiply_into_rows({pixels.size(),
-                            outputs_,
-                            inputs_,
-                            ys,
-                            xs,
-                            group.tap(tap),
-                            starts_sums ? bias : Matrix{},
-                            {},
-                            1,
-                            starts_sums ? 0. : 1.});
+        gemm::Product product{pixels.size(), outputs_, inputs_, ys, xs, group.tap(tap)};
+        product.beta = starts_sums ? 0 : 1;
+        if (starts_sums) product.bias = bias;
+        multiply_into_rows(product);
       } else {
-        multiply({inputs_,
-                  outputs_,
-                  pixels.size(),
-                  matrix(group.tap(tap).data, outputs_),
-                  xs.transposed(),
-                  ys,
-                  {},
-                  {},
-                  1,
-                  1});
+        const Matrix filter = matrix(group.tap(tap).data, outputs_);
+        multiply({inputs_, outputs_, pixels.size(), filter, xs.transposed(), ys, 1});
       }
     }
     if (!how_.rectifies) return;

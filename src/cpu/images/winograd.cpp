@@ -2,12 +2,10 @@
 // with a row for each tile of the block and a column for each channel. Then at every position
 //
 //   outputs = inputs filter,   or   filter = inputsᵀ outputs.
-//
-// A tile is transformed down its columns, with whole rows of the image as the vectors, and then
-// along its rows.
 #include "core/fail.h"
 #include "cpu/gemm/native.h"
 #include "cpu/images/convolution.h"
+#include "cpu/simd/winograd_loops.h"
 
 namespace retape::kernel::cpu {
 namespace {
@@ -18,7 +16,8 @@ class WinogradKernel final : public ConvolutionKernel {
       : ConvolutionKernel(how, operands),
         vertical_(Winograd::along(how.tile, static_cast<int>(down_.size))),
         horizontal_(Winograd::along(how.tile, static_cast<int>(across_.size))),
-        positions_(vertical_.alpha() * horizontal_.alpha()) {
+        positions_(vertical_.alpha() * horizontal_.alpha()),
+        transforms_(winograd_loops(dtype_, is_column() ? vertical_ : horizontal_)) {
     const int64_t channels = how.writes == Convolution::filter ? inputs_ + outputs_ : widest();
     const int64_t tiles =
         std::max<int64_t>(least_tiles, slots_bytes / (positions_ * channels * itemsize_));
@@ -31,16 +30,20 @@ class WinogradKernel final : public ConvolutionKernel {
   static constexpr int64_t slots_bytes = 320 << 10;
   static constexpr int64_t least_tiles = 48;
 
-  struct Slots {
-    std::byte* data;
-    int64_t channels;
-    int64_t stride;
+  // The tiles of a region, with the corner of the first at that pixel of the image.
+  struct Tiles {
+    Image image;
+    int64_t top;
+    int64_t left;
+    int64_t rows;
+    int64_t columns;
   };
 
   std::string method() const override {
     return message("winograd F(", how_.tile, ",", std::max(down_.size, across_.size), ")");
   }
 
+  bool is_column() const { return across_.size == 1; }
   int64_t widest() const { return std::max(inputs_, outputs_); }
 
   // An odd number of cache lines, so that the slots spread over the cache's sets.
@@ -49,33 +52,32 @@ class WinogradKernel final : public ConvolutionKernel {
     return (ceil_div(regions_.block_area() * channels, line) | 1) * line;
   }
 
-  Matrix slot(const Slots& slots, int64_t position) const {
-    return matrix(slots.data + position * slots.stride * itemsize_, slots.channels);
-  }
-
   void run_share(const Group& group, Range share) const override {
     const bool writes_y = how_.writes == Convolution::output;
     const int64_t input_stride = slot_stride(writes_y ? widest() : inputs_);
     const int64_t output_stride = slot_stride(writes_y ? widest() : outputs_);
-    const int64_t row = (regions_.columns() * horizontal_.m + horizontal_.r - 1) * widest();
+    const int64_t staged = down_.span(regions_.rows() * vertical_.m) *
+                           across_.span(regions_.columns() * horizontal_.m) * widest();
     // A position's outputs take the slot whose inputs were used last, which is still in cache.
     const auto memory = workspaces(
-        itemsize_, {vertical_.alpha() * row, vertical_.alpha() * row,
+        itemsize_, {x_.is_channels_last() && y_.is_channels_last() ? 0 : staged,
                     (writes_y ? 1 : positions_) * output_stride, positions_ * input_stride});
-    const Buffers buffers{memory[0], memory[1]};
-    const Slots outputs{memory[2], outputs_, output_stride};
-    const Slots inputs{memory[3], inputs_, input_stride};
+    std::byte* const stage = memory[0];
+    const Slots outputs{matrix(memory[1], outputs_), output_stride};
+    const Slots inputs{matrix(memory[2], inputs_), input_stride};
 
     regions_.for_blocks(share, [&](Range block) {
       const int64_t tiles = regions_.for_regions(block, [&](const Region& region, int64_t before) {
-        spread(inputs, before, group.x, region, WinogradStep::input, buffers);
-        if (!writes_y)
-          spread(outputs, before, group.y, region, WinogradStep::output_gradient, buffers);
+        for_rows(readable(tiles_of(group.x, region, true), stage), inputs, before,
+                 transforms_.spread_input);
+        if (writes_y) return;
+        for_rows(readable(tiles_of(group.y, region, false), stage), outputs, before,
+                 transforms_.spread_gradient);
       });
       multiply_slots(group, inputs, outputs, tiles, block.begin != share.begin);
       if (!writes_y) return;
       regions_.for_regions(block, [&](const Region& region, int64_t before) {
-        collect(group, outputs, before, region, buffers);
+        collect(group, outputs, before, region, stage);
       });
     });
   }
@@ -83,86 +85,75 @@ class WinogradKernel final : public ConvolutionKernel {
   void multiply_slots(const Group& group, const Slots& inputs, const Slots& outputs, int64_t tiles,
                       bool accumulates) const {
     const auto product_at = [&](int64_t position) -> gemm::Product {
-      const Matrix x = slot(inputs, position);
-      const Matrix y = slot(outputs, position);
+      const Matrix x = inputs[position];
+      const Matrix y = outputs[position];
       const Matrix filter = matrix(group.tap(position).data, outputs_);
-      if (how_.writes == Convolution::output)
-        return {tiles, outputs_, inputs_, y, x, filter, {}, {}};
-      return {inputs_, outputs_, tiles, filter, x.transposed(),
-              y,       {},       {},    1,      accumulates ? 1. : 0.};
+      if (how_.writes == Convolution::output) return {tiles, outputs_, inputs_, y, x, filter};
+      return {inputs_, outputs_, tiles, filter, x.transposed(), y, accumulates ? 1. : 0.};
     };
     const gemm::Native native(dtype_, product_at(0));
-    for (int64_t position = 0; position < positions_; ++position)
+    for (int64_t position = 0; position < positions_; ++position) {
       native.multiply(product_at(position));
-  }
-
-  // Each holds α rows of a region.
-  struct Buffers {
-    std::byte* pixels;
-    std::byte* halfway;
-  };
-
-  // Transforms the tiles of a region into the slots, from row `tile` on.
-  void spread(const Slots& slots, int64_t tile, const Image& images, const Region& region,
-              WinogradStep step, const Buffers& buffers) const {
-    const bool overlaps = step == WinogradStep::input;
-    const int64_t channels = slots.channels;
-    const int64_t tiles = region.columns.size();
-    const Image pixels =
-        image(buffers.pixels, overlaps ? vertical_.alpha() : vertical_.m,
-              tiles * horizontal_.m + (overlaps ? horizontal_.r - 1 : 0), channels);
-    const Image halfway = pixels.with_data(buffers.halfway);
-    const LineLoop down = loops_.winograd(vertical_, step);
-    const LineLoop along = loops_.winograd(horizontal_, step);
-    const int64_t left = region.columns.begin * horizontal_.m - (overlaps ? across_.padding : 0);
-
-    for (int64_t row = region.rows.begin; row < region.rows.end; ++row, tile += tiles) {
-      // The rows that the tiles above have read too are at hand, and with the channels last.
-      const int64_t kept = row == region.rows.begin ? 0 : pixels.height - vertical_.m;
-      const Range whole{0, pixels.width};
-      for (int64_t moved = 0; moved < kept; ++moved) {
-        copier_.matrix(pixels.at(moved), pixels.at(moved + vertical_.m), pixels.width, channels);
-      }
-      const int64_t top = row * vertical_.m - (overlaps ? down_.padding : 0);
-      copier_.gather(pixels.crop({kept, pixels.height}, whole), images.item(region.image),
-                     {top + kept}, {left});
-
-      down({buffers.halfway, pixels.row_stride}, {buffers.pixels, pixels.row_stride}, 1,
-           pixels.row_stride);
-      for (int64_t i = 0; i < vertical_.alpha(); ++i) {
-        along({slot(slots, i * horizontal_.alpha()).from(tile, 0).data, slots.stride, channels},
-              {halfway.at(i).data, channels, horizontal_.m * channels}, tiles, channels);
-      }
     }
   }
 
-  // The way back, into y.
-  void collect(const Group& group, const Slots& slots, int64_t tile, const Region& region,
-               const Buffers& buffers) const {
-    const int64_t tiles = region.columns.size();
-    const Image pixels = image(buffers.pixels, vertical_.m, tiles * horizontal_.m, outputs_);
-    const Image halfway = pixels.with_data(buffers.halfway);
-    const LineLoop down = loops_.winograd(vertical_, WinogradStep::output);
-    const LineLoop along = loops_.winograd(horizontal_, WinogradStep::output);
-    const Range columns{region.columns.begin * horizontal_.m,
-                        std::min(y_.width, region.columns.end * horizontal_.m)};
+  void collect(const Group& group, const Slots& slots, int64_t before, const Region& region,
+               std::byte* stage) const {
+    Tiles tiles = tiles_of(group.y, region, false);
+    const Image target = tiles.image;
+    if (!target.is_channels_last())
+      tiles.image = image(stage, target.height, target.width, outputs_);
+    for_rows(tiles, slots, before,
+             [&](const TileRow& row) { transforms_.collect(row, group.bias, how_.rectifies); });
+    if (!target.is_channels_last()) copier_.copy(target, tiles.image);
+  }
 
-    for (int64_t row = region.rows.begin; row < region.rows.end; ++row, tile += tiles) {
-      for (int64_t i = 0; i < vertical_.alpha(); ++i) {
-        along({halfway.at(i).data, outputs_, horizontal_.m * outputs_},
-              {slot(slots, i * horizontal_.alpha()).from(tile, 0).data, slots.stride, outputs_},
-              tiles, outputs_);
-      }
-      down({buffers.pixels, pixels.row_stride}, {buffers.halfway, pixels.row_stride}, 1,
-           pixels.row_stride);
-      const Range rows{row * vertical_.m, std::min(y_.height, (row + 1) * vertical_.m)};
-      write(part_of(group.y, {region.image, rows, columns}), pixels, group.bias);
+  // The image is cropped to what the tiles cover. Those of the input overlap.
+  Tiles tiles_of(const Image& images, const Region& region, bool is_input) const {
+    const auto cover = [&](Range tiles, int64_t m, const Window& window) {
+      if (!is_input) return Range{tiles.begin * m, tiles.end * m};
+      const int64_t first = tiles.begin * m - window.padding;
+      return Range{first, first + window.span(tiles.size() * m)};
+    };
+    const auto inside = [](Range range, int64_t size) {
+      return Range{std::clamp<int64_t>(range.begin, 0, size),
+                   std::clamp<int64_t>(range.end, 0, size)};
+    };
+    const Range down = cover(region.rows, vertical_.m, down_);
+    const Range across = cover(region.columns, horizontal_.m, across_);
+    const Range rows = inside(down, images.height);
+    const Range columns = inside(across, images.width);
+    return {images.item(region.image).crop(rows, columns), down.begin - rows.begin,
+            across.begin - columns.begin, region.rows.size(), region.columns.size()};
+  }
+
+  Tiles readable(Tiles tiles, std::byte* stage) const {
+    const Image given = tiles.image;
+    if (given.is_channels_last()) return tiles;
+    tiles.image = image(stage, given.height, given.width, given.channels);
+    copier_.copy(tiles.image, given);
+    return tiles;
+  }
+
+  // The tiles take the rows of the slots from `before` on. For a filter that is one column, the
+  // loops are shown the transposed image.
+  void for_rows(Tiles tiles, Slots slots, int64_t before, const auto& visit) const {
+    if (is_column()) {
+      tiles = {tiles.image.transposed(), tiles.left, tiles.top, tiles.columns, tiles.rows};
+    }
+    const bool is_square = down_.size == across_.size;
+    slots.first = slots.first.from(before, 0);
+    for (int64_t row = 0; row < tiles.rows; ++row) {
+      const int64_t top = tiles.top + row * (is_square ? vertical_.m : 1);
+      visit(TileRow{tiles.image, top, tiles.left, tiles.columns, is_square, slots});
+      slots.first = slots.first.from(tiles.columns, 0);
     }
   }
 
   Winograd vertical_;
   Winograd horizontal_;
   int64_t positions_;
+  const WinogradLoops& transforms_;
 };
 
 }  // namespace

@@ -110,8 +110,9 @@ HWY_FLATTEN void pull_back(Scores<T> grads, const T* weights, const T* means) {
 }
 
 template <class T>
-HWY_FLATTEN void scale_rows(T* matrix, const T* factors, int64_t rows, int64_t length) {
-  for (int64_t row = 0; row < rows; ++row, matrix += length) {
+HWY_FLATTEN void scale_rows(Block block, const T* factors, int64_t rows, int64_t length) {
+  for (int64_t row = 0; row < rows; ++row) {
+    T* const matrix = block.row<T>(row);
     const Pack<T> factor = factors[row];
     for_each_pack<T>(length, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
       (Pack<T>::load(matrix + column, width) * factor).store(matrix + column, width);
@@ -120,16 +121,15 @@ HWY_FLATTEN void scale_rows(T* matrix, const T* factors, int64_t rows, int64_t l
 }
 
 template <class T>
-HWY_FLATTEN void dot_rows(T* dots, const T* a, const T* b, int64_t b_stride, int64_t rows,
-                          int64_t length) {
+HWY_FLATTEN void dot_rows(T* dots, Block a, Block b, int64_t rows, int64_t length) {
   using P = Pack<T>;
   for_each_pack<T>(rows, [&](int64_t first, int64_t count) RETAPE_INLINE_LAMBDA {
     P sums[P::lanes];
     for (int64_t row = first; row < first + count; ++row) {
       P sum = 0;
       for_each_pack<T>(length, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
-        sum = fma(P::load(a + row * length + column, width),
-                  P::load(b + row * b_stride + column, width), sum);
+        sum = fma(P::load(a.row<T>(row) + column, width), P::load(b.row<T>(row) + column, width),
+                  sum);
       });
       sums[row - first] = sum;
     }

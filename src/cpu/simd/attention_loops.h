@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "cpu/simd/loops.h"
+
 namespace retape::kernel::cpu {
 
 /// A row for each key and a column for each query. So vectors run along the queries, and a softmax
@@ -33,11 +35,10 @@ struct AttentionLoops {
   /// From the gradient of the softmax's `weights` to that of their scores: weight (grad - mean).
   void (*pull_back)(Scores<T> grads, const T* weights, const T* means);
 
-  /// Multiplies each row of a dense matrix by its factor.
-  void (*scale_rows)(T* matrix, const T* factors, std::int64_t rows, std::int64_t length);
-  /// The dot product of each row of `a`, which is dense, with that of `b`.
-  void (*dot_rows)(T* dots, const T* a, const T* b, std::int64_t b_stride, std::int64_t rows,
-                   std::int64_t length);
+  /// Multiplies each row of a matrix by its factor.
+  void (*scale_rows)(Block matrix, const T* factors, std::int64_t rows, std::int64_t length);
+  /// The dot product of each row of `a` with that of `b`.
+  void (*dot_rows)(T* dots, Block a, Block b, std::int64_t rows, std::int64_t length);
 };
 
 template <class T>

@@ -13,17 +13,12 @@ namespace retape::kernel::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-HWY_INLINE T* row_of(const Block& block, int64_t row) {
-  return static_cast<T*>(block.data) + row * block.row_stride;
-}
-
-template <class T>
 void finish(Block to, Block from, const void* bias, bool rectifies, int64_t rows, int64_t columns) {
   using P = Pack<T>;
   const P least = rectifies ? 0 : -std::numeric_limits<T>::infinity();
   for (int64_t row = 0; row < rows; ++row) {
-    const T* const sums = row_of<T>(from, row);
-    T* const results = row_of<T>(to, row);
+    const T* const sums = from.row<T>(row);
+    T* const results = to.row<T>(row);
     for_each_pack<T>(columns, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
       const P shift = bias ? P::load(static_cast<const T*>(bias) + column, width) : P(0);
       at_least(P::load(sums + column, width) + shift, least).store(results + column, width);
@@ -34,8 +29,8 @@ void finish(Block to, Block from, const void* bias, bool rectifies, int64_t rows
 template <class T>
 void add(Block to, Block from, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
-    const T* const terms = row_of<T>(from, row);
-    T* const sums = row_of<T>(to, row);
+    const T* const terms = from.row<T>(row);
+    T* const sums = to.row<T>(row);
     for_each_pack<T>(columns, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
       (Pack<T>::load(sums + column, width) + Pack<T>::load(terms + column, width))
           .store(sums + column, width);
@@ -100,75 +95,8 @@ void correlate(const Image& to, const std::byte* x, Steps by_result, Steps by_te
   }
 }
 
-template <int m, int r, WinogradStep step>
-struct Transform {
-  static constexpr Winograd form{m, r};
-  static constexpr Winograd::Matrix matrix = step == WinogradStep::input ? form.input_matrix()
-                                             : step == WinogradStep::output
-                                                 ? form.output_matrix()
-                                                 : form.output_matrix().transposed();
-
-  // The column that a row's sum starts from: the last with a 1, which needs no multiplication.
-  static constexpr int start_of(int row) {
-    int start = 0;
-    for (int column = 0; column < matrix.columns; ++column) {
-      if (matrix.at[row][column] == 1 || matrix.at[row][start] == 0) start = column;
-    }
-    return start;
-  }
-
-  template <int row, int column = 0, class T>
-  static HWY_INLINE Pack<T> sum_row(const Pack<T>* line, Pack<T> total) {
-    if constexpr (column == matrix.columns) {
-      return total;
-    } else if constexpr (matrix.at[row][column] == 0 || column == start_of(row)) {
-      return sum_row<row, column + 1>(line, total);
-    } else {
-      return sum_row<row, column + 1>(line, fma(line[column], matrix.at[row][column], total));
-    }
-  }
-
-  template <int row = 0, class T>
-  static HWY_INLINE void store_rows(const Pack<T>* line, T* to, int64_t stride, int64_t width) {
-    constexpr int start = start_of(row);
-    constexpr double factor = matrix.at[row][start];
-    sum_row<row>(line, factor == 1 ? line[start] : line[start] * factor).store(to, width);
-    if constexpr (row + 1 < matrix.rows) store_rows<row + 1>(line, to + stride, stride, width);
-  }
-
-  template <class T>
-  static void run(Lines to, Lines from, int64_t count, int64_t length) {
-    for (int64_t index = 0; index < count; ++index) {
-      const T* const source = reinterpret_cast<const T*>(from.data) + index * from.step;
-      T* const target = reinterpret_cast<T*>(to.data) + index * to.step;
-      for_each_pack<T>(length, [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
-        Pack<T> line[matrix.columns];
-#pragma GCC unroll 8
-        for (int i = 0; i < matrix.columns; ++i)
-          line[i] = Pack<T>::load(source + i * from.stride + offset, width);
-        store_rows(line, target + offset, to.stride, width);
-      });
-    }
-  }
-};
-
-template <class T, int m, int r>
-LineLoop line_loop(WinogradStep step) {
-  using enum WinogradStep;
-  if (step == input) return Transform<m, r, input>::template run<T>;
-  if (step == output) return Transform<m, r, output>::template run<T>;
-  return Transform<m, r, output_gradient>::template run<T>;
-}
-
 template <class T>
-LineLoop winograd(Winograd form, WinogradStep step) {
-  if (form.r == 1) return Transform<1, 1, WinogradStep::input>::run<T>;
-  if (form.r == 5) return line_loop<T, 2, 5>(step);
-  return form.m == 2 ? line_loop<T, 2, 3>(step) : line_loop<T, 4, 3>(step);
-}
-
-template <class T>
-constexpr ConvolutionLoops loops{finish<T>, add<T>, correlate<T>, winograd<T>};
+constexpr ConvolutionLoops loops{finish<T>, add<T>, correlate<T>};
 
 const ConvolutionLoops& find_convolution_loops(Dtype dtype) {
   return dtype == float32 ? loops<float> : loops<double>;

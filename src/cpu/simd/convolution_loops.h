@@ -3,22 +3,8 @@
 #pragma once
 
 #include "cpu/images/image.h"
-#include "kernel/winograd.h"
 
 namespace retape::kernel::cpu {
-
-/// Short lines of runs of memory. Both distances count elements.
-struct Lines {
-  std::byte* data;
-  int64_t stride;    ///< From one run of a line to the next.
-  int64_t step = 0;  ///< From one line to the next.
-};
-
-/// Multiplies each of `count` lines, as a column of runs of that `length`, by a small matrix.
-using LineLoop = void (*)(Lines to, Lines from, int64_t count, int64_t length);
-
-/// Bᵀ, Aᵀ and A.
-enum class WinogradStep { input, output, output_gradient };
 
 /// Distances in elements.
 struct Steps {
@@ -35,7 +21,6 @@ struct ConvolutionLoops {
   /// For each channel, to[i] = Σ x[i by_result + j by_term] factors[j], or += if it `accumulates`.
   void (*correlate)(const Image& to, const std::byte* x, Steps by_result, Steps by_term,
                     const Image& factors, bool accumulates);
-  LineLoop (*winograd)(Winograd form, WinogradStep step);
 };
 
 const ConvolutionLoops& convolution_loops(Dtype dtype);

@@ -18,6 +18,11 @@ struct Block {
   void* data;
   std::int64_t row_stride;
   std::int64_t column_stride;
+
+  template <class T>
+  T* row(std::int64_t index) const {
+    return static_cast<T*>(data) + index * row_stride;
+  }
 };
 
 /// Copies rows x columns elements. Rows, broadcasts and transposes all move whole vectors.

@@ -70,15 +70,17 @@ bool is_one_element(const Layout& layout) { return extent(layout).size() == 1; }
 
 // Whether `step` can read `found` in place of its operand, and is no slower for it.
 bool reads_as_well(const Step& step, const Use& operand, const Layout& found) {
-  if (is_contiguous(found) || found.strides == operand.strides || step.is_plain_copy()) return true;
+  if (found.strides == operand.strides || step.is_plain_copy()) return true;
   const int64_t last = found.shape.size() - 1;
   if (std::holds_alternative<kernel::Map>(step.primitive)) {
-    return is_one_element(found) || found.strides[last] == 0 || found.strides[last] == 1;
+    return is_contiguous(found) || is_one_element(found) || found.strides[last] == 0 ||
+           found.strides[last] == 1;
   }
   if (std::holds_alternative<kernel::Gemm>(step.primitive)) {
-    return found.strides[last] == 1 || found.strides[last - 1] == 1;
+    return is_contiguous(found) || found.strides[last] == 1 || found.strides[last - 1] == 1;
   }
-  return false;
+  // Any other kernel may count on the order in which its op has laid the operand out.
+  return is_contiguous(found) && is_contiguous(operand);
 }
 
 // What `read` was copied from, if that is still there at step `index`. `since` is the time at which

@@ -5,6 +5,8 @@
 
 #include "retape/autograd.h"
 #include "retape/creation.h"
+#include "retape/nn/convolution.h"
+#include "retape/nn/pooling.h"
 #include "retape/ops.h"
 #include "retape/random.h"
 
@@ -113,7 +115,9 @@ class Writer {
   }
 
   Tensor other_op(const Tensor& x) {
-    switch (roll(6)) {
+    switch (roll(8)) {
+      case 6:
+      case 7: return through_images(x);
       case 0: return x.mean(roll(2), {.keepdim = roll(2) == 0});
       case 1: return softmax(x, roll(2) - 1);
       case 2: return rand_like(x) * x;
@@ -121,6 +125,15 @@ class Writer {
       case 4: return zeros_like(x);
       default: return x.detach();
     }
+  }
+
+  Tensor through_images(const Tensor& x) {
+    const int64_t groups = 1 + roll(2);
+    const Tensor filters = parameters_[roll(2)].flatten().narrow(0, 0, 36 / groups);
+    const Tensor y = nn::conv2d(x.reshape({-1, 2, 3, 4}), filters.view({2, -1, 3, 3}), {},
+                                {.padding = 1, .groups = groups});
+    if (roll(4) == 0) pool_.push_back(y);
+    return nn::max_pool2d(roll(4) == 0 ? y : relu(y), 2, {.stride = 1}).reshape({-1, 12});
   }
 
   void write_into(Tensor target) {

@@ -45,7 +45,7 @@ Row in_place(std::string name, Function function, Variadic<double> formula, Doma
 
 constexpr Domain exponents{.low = 0, .high = 3};
 // No sample of these lies on a step of a rounding.
-constexpr Domain unrounded{.low = -2.13, .high = 3.31};
+constexpr Domain unrounded{.low = -2.13, .high = 3.37};
 constexpr Domain divisors{.low = 1.37, .high = 4.19};
 constexpr Domain within_one{.low = -0.8, .high = 0.9};
 

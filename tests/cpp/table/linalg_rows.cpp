@@ -24,7 +24,17 @@ Array dominant(const Array& x) {
 Tensor symmetric(const Tensor& x) { return dominant(x + x.transpose(-2, -1)); }
 Array symmetric(const Array& x) { return dominant(reference::add(x, reference::transpose(x))); }
 
-Array second(const Array& /*a*/, const Array& b) { return b; }
+// A system that is solved and multiplied out again depends on its matrix by rounding alone. With
+// this term the gradient has a scale to be compared at.
+Tensor row_sums(const Tensor& x) { return x.sum(-1, {.keepdim = true}); }
+
+Array second_and_row_sums(const Array& x, const Array& b) {
+  return reference::generate(b.shape, [&](const Shape& i) {
+    double sum = b[i];
+    for (int64_t j = 0; j < x.shape.back(); ++j) sum += x[{i[0], i[1], j}];
+    return sum;
+  });
+}
 
 // By Sarrus's rule.
 Array determinants(const Array& x) {
@@ -80,16 +90,22 @@ Tensor from_eigh(const Tensor& x) {
 
 Tensor from_svd(const Tensor& x) {
   const auto [u, s, vh] = linalg::svd(dominant(x), {.full_matrices = false});
-  return matmul(u * s.unsqueeze(-2), vh);
+  return matmul(u * s.unsqueeze(-2), vh) + 3;  // Its rounding goes by the diagonal.
 }
+
+Array lifted(const Array& x) { return reference::add(dominant(x), {{}, {3}}); }
 
 Tensor from_slogdet(const Tensor& x) {
   const auto [sign, logarithm] = linalg::slogdet(dominant(x));
   return sign * exp(logarithm);
 }
 
-Row system(std::string name, Function function, int64_t columns = 3) {
-  return Row(std::move(name), floating_only, std::move(function), second)
+Row system(std::string name, Tensor (*solve)(const Tensor&, const Tensor&), int64_t columns = 3) {
+  const auto function = [=](auto x, auto b) {
+    const Tensor product = solve(x, b);
+    return product + row_sums(x);
+  };
+  return Row(std::move(name), floating_only, function, second_and_row_sums)
       .on({{{2, 3, columns}, slight}, {2, 3, 4}})
       .on({{{0, 3, columns}, slight}, {0, 3, 4}})
       .on({{{301, 3, columns}, slight}, {301, 3, 2}});
@@ -110,7 +126,7 @@ const Family linear_algebra{
     system("lstsq", solved_at_least_length, 5),
     of_matrices("cholesky", from_cholesky, [](const Array& x) { return symmetric(x); }),
     of_matrices("eigh", from_eigh, [](const Array& x) { return symmetric(x); }),
-    of_matrices("svd", from_svd, [](const Array& x) { return dominant(x); })
+    of_matrices("svd", from_svd, lifted)
         .on({{{2, 5, 3}, slight}}).on({{{2, 2, 4}, slight}}),
     of_matrices("det", [](auto x) { return linalg::det(dominant(x)); }, determinants),
     of_matrices("slogdet", from_slogdet, determinants),

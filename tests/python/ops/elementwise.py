@@ -9,12 +9,17 @@ def within_one(*shape):
     return between(-0.9, 0.9, *shape)
 
 
+def far_from_zero(*shape):
+    """Nearer to it, PyTorch's trigamma has only nine digits."""
+    return between(20, 30, *shape)
+
+
 UNARY = {
     **dict.fromkeys(["neg", "abs", "sign", "square", "exp", "tanh", "sigmoid", "relu"], real),
     **dict.fromkeys(["expm1", "sin", "cos", "atan", "sinh", "cosh", "erf"], real),
     **dict.fromkeys(["floor", "ceil", "trunc", "round", "nan_to_num"], real),
     **dict.fromkeys(["sqrt", "rsqrt", "reciprocal", "log", "log1p", "log2", "log10"], positive),
-    **dict.fromkeys(["lgamma", "digamma"], positive),
+    **dict.fromkeys(["lgamma", "digamma"], far_from_zero),
     **dict.fromkeys(["tan", "asin", "acos"], within_one),
 }
 BINARY = {
@@ -47,7 +52,12 @@ def binary_rows(name, domain):
 
 def operator_rows(symbol):
     yield Row(f"x {symbol} y", positive(2, 1), positive(3))
-    yield Row(f"(x {symbol} 2, 2.5 {symbol} x, np.float64(3) {symbol} x)", positive(3))
+    yield Row(
+        f"(x {symbol} 2, 2.5 {symbol} x, np.float64(3) {symbol} x)",
+        positive(3),
+        # PyTorch has no derivative for a number modulo a tensor.
+        torch="(x % 2, x.new_tensor(2.5) % x, x.new_tensor(3) % x)" if symbol == "%" else None,
+    )
     yield Row(f"(x {symbol} 2, x {symbol} 0.5, x {symbol} np.int32(2))", integers(3, low=1))
     yield Row(f"x = x * 1; x {symbol}= 2; x = x * 1; x {symbol}= y; x", positive(2, 3), positive(3))
 
@@ -80,7 +90,9 @@ def logic_rows():
             "(~x, x.logical_not(), x.isnan(), x.isinf(), x.isfinite())", integers(9, dtype=dtype)
         )
     yield Row("(x.logical_not(), x.isnan(), x.isinf(), x.isfinite())", SPECIAL)
-    yield Row("(x[:, None].isclose(x), lib.isclose(x[:, None], x, 1.5, 0.5, True))", SPECIAL)
+    yield Row(
+        "y = x.expand(10, 10).T; (y.isclose(x), lib.isclose(y, y.T, 1.5, 0.5, True))", SPECIAL
+    )
     yield Row("x.isclose(y, atol=1)", integers(9), integers(9))
     yield Row(
         "(x.allclose(y), lib.allclose(x, x + 1e-9))", given([1, 2]), given([1]), replayable=False
@@ -97,7 +109,7 @@ def selection_rows():
     yield Row("(x * 1).clamp_(-0.5, 0.5).clamp_min_(y).clamp_max_(0.4)", real(9), real(9))
     yield Row("(x.masked_fill(z, -2), x.masked_fill(z, y))", real(4, 3), real(), flags(3))
     yield Row("(x * 1).masked_fill_(z, y)", real(4, 3), real(), flags(4, 1))
-    yield Row("(x.masked_fill(z, 2.5), z.masked_fill(z, False))", integers(3), flags(2, 3))
+    yield Row("(x.masked_fill(y, 2.5), y.masked_fill(y, False))", integers(3), flags(2, 3))
     yield Row("(x.nan_to_num(1, 2, 3), x.clone().nan_to_num_(None, neginf=-5))", SPECIAL)
 
 
@@ -136,7 +148,13 @@ ROWS = [
     Row("(x ** -0.5, x ** -2, (x * 1).pow_(2))", positive(5)),
     Row("(lib.polygamma(2, x), x.polygamma(5))", between(0.1, 30, 37)),
     Row("(x.lgamma(), x.digamma(), x.polygamma(2))", given([-0.25, -1.75, -40.125])),
-    Row("lib.atan2(x, x)", AT_KINKS, smooth=False),
+    Row("lib.atan2(x, x)", AT_KINKS, smooth=False, torch="lib.atan2(x, x).detach() + 0 * x"),
+    Row(
+        "(x.lgamma(), x.digamma())",
+        positive(37),
+        torch="y = x.double()[:, None] + lib.arange(20); z = x.double() + 20; "
+        "((z.lgamma() - y.log().sum(1)).to(x), (z.digamma() - (1 / y).sum(1)).to(x))",
+    ),
     Row("(-x, +x, abs(x))", real(3)),
     Row("(lib.add(x, other=y, alpha=2), x.sub(y, alpha=0.5))", real(3), real(3)),
     Row("(x * 1).add_(y, alpha=3).mul_(y).sub_(1).div_(2)", real(3), real(3)),

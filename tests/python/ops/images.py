@@ -97,6 +97,7 @@ ROWS = [
         real(2, 3, 4),
         fixed(real(3)),
         fixed(positive(3)),
+        smooth=False,  # The running statistics move with x, off the tape.
     ),
     Row("F.group_norm(x, 2, y, z)", real(2, 6, 3, 2), real(6), real(6)),
     Row("(F.group_norm(x, 1), F.group_norm(x, 2, y, eps=0.1))", real(3, 6), real(6)),
@@ -113,7 +114,7 @@ ERRORS = [
     Error(ShapeError, "groups=2", "F.conv2d(x, y, groups=2)", real(1, 3, 4, 4), real(2, 2, 3, 3)),
     Error(ShapeError, "2 groups", "F.conv2d(x, y, groups=2)", real(1, 4, 4, 4), real(3, 2, 3, 3)),
     Error(ShapeError, "must be", "F.conv1d(x, y)", real(4), real(1, 1, 2)),
-    Error(DtypeError, "float64", "F.conv1d(x, y.double())", real(1, 4), real(1, 1, 2), torch=False),
+    Error(DtypeError, "float64", "F.conv1d(x, y.float())", real(1, 4), real(1, 1, 2), torch=False),
     Error(retape.ValueError, "stride", "F.conv1d(x, y, stride=0)", real(1, 4), real(1, 1, 2)),
     Error(
         retape.ValueError, "'same'", "F.conv1d(x, y, None, 2, 'same')", real(1, 4), real(1, 1, 2)

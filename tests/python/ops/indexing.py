@@ -42,7 +42,7 @@ ROWS = [
     *(Row(f"x = x * 1; x[{index}] = y; x", real(2, 3, 4), real()) for index in BASIC),
     *(Row(f"x[{index}]", real(2, 3, 4), integers(2, 5, low=-3, high=3)) for index in ARRAYS),
     Row("x = x * 1; x[0] = 5; x[1] = y; x[:, 0] += y[0, 0]; x", real(2, 3), real(1, 3)),
-    Row("x = x * 1; x[y] = 5; x", real(7, 3), integers(), replayable=False),
+    Row("x = x * 1; x[y] = 5; x", real(7, 3), integers()),
     *(
         Row(f"x = x * 1; x[{index}] = x[{index}] ** 2 * z; x", real(2, 3, 4), shuffled(3), real())
         for index in DISTINCT
@@ -89,8 +89,8 @@ ROWS = [
 
 ERRORS = [
     Error(retape.IndexError, "2", "x[2]", real(2, 3)),
-    Error(retape.IndexError, r"3 indices for the shape \(2, 3\)", "x[0, 0, 0]", real(2, 3)),
-    Error(retape.IndexError, "1 indices", "x[0]", real()),
+    Error(retape.IndexError, r"too many indices: 3 .* \(2, 3\)", "x[0, 0, 0]", real(2, 3)),
+    Error(retape.IndexError, "too many indices: 1", "x[0]", real()),
     Error(retape.IndexError, "float", "x[0.5]", real(2, 3)),
     Error(retape.IndexError, "float", "x[x]", real(2)),
     Error(retape.IndexError, "range", "x[[2]]", real(2, 3)),

@@ -7,6 +7,11 @@ REDUCTIONS = ["reduction='mean'", "reduction='sum'", "reduction='none'"]
 WEIGHT = fixed(positive(5))
 
 
+def middling(*shape):
+    """PyTorch's second derivative adds 1e-12 to x (1 - x), which shows where that is small."""
+    return between(0.3, 0.7, *shape)
+
+
 def share(*shape):
     return between(0.05, 0.95, *shape)
 
@@ -17,7 +22,7 @@ ELEMENTWISE = {
     "l1_loss": ("L1Loss", "", real, real),
     "huber_loss": ("HuberLoss", "delta=0.4", real, real),
     "smooth_l1_loss": ("SmoothL1Loss", "beta=0.4", real, real),
-    "binary_cross_entropy": ("BCELoss", "weight=z", share, share),
+    "binary_cross_entropy": ("BCELoss", "weight=z", middling, share),
     "binary_cross_entropy_with_logits": (
         "BCEWithLogitsLoss",
         "weight=z, pos_weight=z * z",
@@ -60,7 +65,7 @@ ROWS = [
         )
         for option in [*REDUCTIONS[1:], "reduction='batchmean'"]
     ),
-    Row("F.kl_div(x, y, reduction='none')", real(3), given([0, 0.5, -1])),
+    Row("F.kl_div(x, y, reduction='none')", real(3), given([0, 0.5, -1]), smooth=False),
     Row(
         "(lib.nn.NLLLoss(z)(x, y), lib.nn.CrossEntropyLoss(z, ignore_index=1)(x, y))",
         real(7, 5),

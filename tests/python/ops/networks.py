@@ -29,6 +29,8 @@ ROWS = [
         "(F.layer_norm(x.T, (3,), eps=0.1), F.layer_norm(x, (5,), bias=y), F.rms_norm(x.T, (3,)))",
         real(3, 5),
         real(5),
+        # PyTorch has no second derivative with a bias and no weight.
+        torch="F.layer_norm(x.T, (3,), eps=0.1), F.layer_norm(x, (5,)) + y, F.rms_norm(x.T, (3,))",
     ),
     Row("(F.layer_norm(x, (3,), y, y), F.rms_norm(x, (3,), y))", real(0, 3), real(3)),
     Row("(F.layer_norm(x, (0,)), F.layer_norm(y, (1,)))", real(2, 0), fixed(real(2, 1))),

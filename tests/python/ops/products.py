@@ -63,7 +63,7 @@ ROWS = [
         integers(2, 3, dtype="uint8"),
     ),
     Row("(x.mm(y), lib.mm(y.T, x.T), x.mv(y[:, 0]), x[0].dot(y[:, 1]))", real(2, 3), real(3, 5)),
-    Row("(x.mm(y), x.mv(y[:, 0]), x[0].dot(y[:, 1]), x[0].outer(x[:, 0]))", real(2, 0), real(0, 5)),
+    Row("(x.mm(y), x.mv(y[:, 0]), x[0].dot(y[:, 1]), x[0].outer(x[1]))", real(2, 0), real(0, 5)),
     Row("(x.bmm(y), lib.bmm(y.mT, x.mT), x[:0].bmm(y[:0]))", real(4, 2, 3), real(4, 3, 5)),
     Row("(x.outer(y), lib.outer(y, x), y.outer(y))", real(3), integers(5)),
     Row("(x.mm(x.T), x[0].dot(x[1]), x[0, :2].addmm(x, x.T, beta=2, alpha=3))", integers(2, 3)),

@@ -25,7 +25,8 @@ def statistic_rows():
     yield Row("(x.var(1), x.std(1))", exactly([[2, 2, 2], [1, 2, 4]]), smooth=False)
     yield Row("(x.var(1), x.std(1), x.logsumexp(1), x.logsumexp(0), x.norm(dim=1))", WITH_NAN)
     yield Row("(x.var(correction=0), x.logsumexp(0), x.norm(), x.any(), x.all(-1))", real())
-    yield Row("(x.var(1), x.logsumexp(0), x.logsumexp(1), x.norm(dim=0), x.norm())", real(0, 3))
+    yield Row("(x.logsumexp(0), x.logsumexp(1), x.norm(dim=0), x.norm())", real(0, 3))
+    yield Row("x.var(1)", real(0, 3), torch="x.sum(1)")  # PyTorch warns, though no lane is empty.
     yield Row("(x.any(), x.all(), x.any(0), x.all(0, True), x.all(1))", flags(0, 3))
     yield Row("(x.any(), x.all(), x[1:3].any(), x[2:].all())", SPECIAL)
     yield Row("(x.logsumexp(0), (x * 300).logsumexp(0))", integers(5, 3))

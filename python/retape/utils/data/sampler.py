@@ -117,7 +117,7 @@ class WeightedRandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         draws = self.weights.multinomial(len(self), self.replacement, generator=self.generator)
-        return iter(draws.tolist())
+        return map(int, draws.tolist())
 
     def __len__(self) -> int:
         return self.num_samples
