@@ -52,9 +52,8 @@ double estimate(int64_t positions, int64_t rows, double moving, const Shape& fil
 
 // Winograd's best tile, or 0 for a plain product.
 int64_t choose_tile(const Convolving& how, const Shape& y, const Shape& filter) {
-  // With fewer channels, the transforms leave most of each vector empty.
-  constexpr int64_t least_channels = 8;
-  const bool is_narrow = std::min(filter[2], filter[3]) < least_channels;
+  // With one or two channels, the patches are hardly larger than Winograd's tiles.
+  const bool is_narrow = filter[2] < 3;
   if (how.algorithm == ConvAlgorithm::gemm) return 0;
   if (how.algorithm != ConvAlgorithm::winograd && is_narrow) return 0;
   int64_t best = 0;
@@ -65,7 +64,7 @@ int64_t choose_tile(const Convolving& how, const Shape& y, const Shape& filter) 
     const auto [down, across] =
         *winograd::forms_for(tile, how.windows[0].size, how.windows[1].size);
     const int64_t tiles = y[0] * ceil_div(y[2], down.m) * ceil_div(y[3], across.m);
-    const double time = estimate(down.alpha() * across.alpha(), tiles, 20, filter);
+    const double time = estimate(down.alpha() * across.alpha(), tiles, 12, filter);
     if (time < least) std::tie(best, least) = std::pair(tile, time);
   }
   return best;

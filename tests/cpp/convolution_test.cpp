@@ -205,7 +205,7 @@ TEST_CASE("each of Winograd's forms is right in all three passes, with ragged ti
 TEST_CASE("auto takes Winograd only for enough channels and tiles, and is accurate on both sides") {
   CHECK(occurrences(check({{3, 64, 16, 16}, {64, 64, 3, 3}, {.padding = 1}}), "winograd F(4,3)") ==
         3);
-  CHECK(occurrences(check({{3, 3, 16, 16}, {64, 3, 3, 3}, {.padding = 1}}), "winograd") == 0);
+  CHECK(occurrences(check({{3, 2, 16, 16}, {2, 2, 3, 3}, {.padding = 1}}), "winograd") == 0);
   CHECK(occurrences(check({{1, 64, 4, 4}, {64, 64, 3, 3}, {.padding = 1}}), "winograd") == 0);
 }
 
