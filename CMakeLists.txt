@@ -6,6 +6,7 @@ option(RETAPE_TESTS "Build the tests" OFF)
 option(RETAPE_EXAMPLES "Build the examples" OFF)
 option(RETAPE_BENCHMARKS "Build the benchmarks" OFF)
 option(RETAPE_PYTHON "Build the Python module" OFF)
+option(RETAPE_ONEDNN "Add the GEMM strategy that calls oneDNN" OFF)
 option(RETAPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(RETAPE_WERROR "Treat warnings as errors" OFF)
 option(RETAPE_INSTALL "Install the C++ package" ${PROJECT_IS_TOP_LEVEL})
@@ -52,6 +53,15 @@ set_target_properties(retape PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   INSTALL_RPATH_USE_LINK_PATH ON)
+if(RETAPE_ONEDNN)
+  # Debian's package file for oneDNN also demands OpenCL.
+  find_library(ONEDNN_LIBRARY dnnl REQUIRED)
+  find_path(ONEDNN_HEADERS oneapi/dnnl/dnnl.h REQUIRED)
+  find_package(OpenMP REQUIRED)
+  target_link_libraries(retape PRIVATE ${ONEDNN_LIBRARY} ${OpenMP_CXX_LIBRARIES})
+  set_source_files_properties(src/cpu/gemm/onednn.cpp PROPERTIES
+    COMPILE_DEFINITIONS RETAPE_ONEDNN INCLUDE_DIRECTORIES ${ONEDNN_HEADERS})
+endif()
 retape_precompile_headers(retape)
 # Only kernels have loops that repay -O3.
 set(above_kernels ${sources})

@@ -12,7 +12,7 @@ CMAKE_FLAGS ?=
 
 DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv \
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
-  nlohmann-json3-dev doctest-dev dataset-fashion-mnist graphviz
+  nlohmann-json3-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz
 PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
   safetensors tqdm matplotlib graphviz nbclient ipykernel \
   'ruff==0.17.*' 'mypy==2.5.*'
@@ -55,7 +55,8 @@ lint: configure
 	$(PYTHON) .ci/tidy.py $(BUILD)
 
 sanitize: packages
-	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON \
+	@cmake/install-debian-packages libdnnl-dev
+	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON -DRETAPE_ONEDNN=ON \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1'
 	cmake --build $(BUILD)-sanitize --target retape_tests
 	ctest --test-dir $(BUILD)-sanitize --output-on-failure --no-tests=error
@@ -64,12 +65,15 @@ sanitize: packages
 bench: configure
 	cmake --build $(BUILD) --target retape_benchmarks retape_python
 	$(BUILD)/benchmarks/gemm
+	$(BUILD)/benchmarks/precision
 	$(BUILD)/benchmarks/tiny_by_hand
 	$(BUILD)/benchmarks/latency
 	$(BUILD)/benchmarks/planning
 	$(if $(TORCH_PYTHON),$(TORCH_PYTHON) benchmarks/overhead.py) $(BUILD)/benchmarks/overhead
 	$(RUN_PYTHON) benchmarks/two_processes.py
-	$(RUN_PYTHON) benchmarks/measure.py tiny policy mlp \
+	$(foreach script,$(if $(TORCH_PYTHON),ops/measure convolution peak_memory autocast), \
+	  PYTHONPATH=$(BUILD)/python $(TORCH_PYTHON) benchmarks/$(script).py &&) true
+	$(RUN_PYTHON) benchmarks/measure.py \
 	  --engines retape retape-compile $(if $(TORCH_PYTHON),torch) $(if $(JAX_PYTHON),jax)
 
 configure: packages $(VENV)/.installed

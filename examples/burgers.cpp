@@ -17,13 +17,15 @@ using std::numbers::pi;
 namespace {
 
 constexpr double viscosity = 0.01 / pi;
-constexpr int64_t points = 1024;
+constexpr int64_t points = 512;
 constexpr int steps = 8000;
 constexpr double learning_rate = 1e-2;
 
-// x and t are columns. The factors meet the initial and boundary conditions exactly.
+// x and t are columns. The factors meet the initial and boundary conditions exactly. These are odd
+// in x, and so then is the solution, which keeps the shock in its place.
 Tensor solution(const rt::nn::Sequential& network, const Tensor& x, const Tensor& t) {
-  return t * (1 - x * x) * network(rt::cat({x, t}, 1)) - rt::sin(pi * x);
+  const Tensor odd = network(rt::cat({x, t}, 1)) - network(rt::cat({-x, t}, 1));
+  return t * (1 - x * x) * odd - rt::sin(pi * x);
 }
 
 Tensor slope(const Tensor& u, const Tensor& along) {

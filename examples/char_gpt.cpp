@@ -75,10 +75,11 @@ struct Options {
   std::string path;
   int steps = 2000;
   int seed = 0;
+  bool bfloat16 = false;
 };
 
 Options parse_options(int count, char** words) {
-  const std::string usage = "usage: char_gpt TEXT [--steps N] [--seed N]";
+  const std::string usage = "usage: char_gpt TEXT [--steps N] [--seed N] [--bfloat16]";
   Options options;
   for (int i = 1; i < count; ++i) {
     const std::string_view word = words[i];
@@ -86,6 +87,8 @@ Options parse_options(int count, char** words) {
       options.steps = parse_number(words[++i], 1);
     } else if (word == "--seed" && i + 1 < count) {
       options.seed = parse_number(words[++i], 0);
+    } else if (word == "--bfloat16") {
+      options.bfloat16 = true;
     } else if (!word.starts_with('-') && options.path.empty()) {
       options.path = word;
     } else {
@@ -135,7 +138,7 @@ Tensor loss_at(const GPT& model, const Tensor& tokens, const Tensor& starts) {
                            windows.slice(1, 1).flatten());
 }
 
-void train(const GPT& model, const Tensor& tokens, int steps) {
+void train(const GPT& model, const Tensor& tokens, int steps, bool bfloat16) {
   using namespace rt::optim::lr_scheduler;
   rt::optim::AdamW optimizer(model.parameters(),
                              {.lr = 1e-3, .betas = {0.9, 0.99}, .weight_decay = 0.1});
@@ -145,6 +148,7 @@ void train(const GPT& model, const Tensor& tokens, int steps) {
   SequentialLR scheduler(optimizer, {rise, fall}, {warm_up});
 
   const auto step = rt::compile([&] {
+    const rt::Autocast autocast(rt::cpu, {.enabled = bfloat16});
     const Tensor loss = loss_at(model, tokens, rt::randint(tokens.numel() - context, {batch_size}));
     optimizer.zero_grad();
     loss.backward();
@@ -191,7 +195,7 @@ void run(const Options& options) {
   rt::manual_seed(options.seed);
   const GPT model(std::ssize(alphabet));
   const auto start = std::chrono::steady_clock::now();
-  train(model, parts[0], options.steps);
+  train(model, parts[0], options.steps, options.bfloat16);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   std::printf("trained in %.1f s\n", seconds.count());
   std::printf("validation loss %.4f\n\n", validation_loss(model, held_out));

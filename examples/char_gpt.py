@@ -52,6 +52,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("text", type=Path)
     parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bfloat16", action="store_true", help="train in mixed precision")
     options = parser.parse_args()
     if options.steps < 1:
         parser.error(f"--steps must be at least 1, not {options.steps}")
@@ -75,7 +76,7 @@ def loss_at(model: GPT, tokens: Tensor, starts: Tensor) -> Tensor:
     return F.cross_entropy(model(windows[:, :-1]).flatten(0, 1), windows[:, 1:].flatten())
 
 
-def train(model: GPT, tokens: Tensor, steps: int) -> None:
+def train(model: GPT, tokens: Tensor, steps: int, bfloat16: bool) -> None:
     optimizer = retape.optim.AdamW(model.parameters(), 1e-3, betas=(0.9, 0.99), weight_decay=0.1)
     warm_up = max(1, steps // 20)
     rise = LinearLR(optimizer, 1 / warm_up, total_iters=warm_up)
@@ -84,7 +85,8 @@ def train(model: GPT, tokens: Tensor, steps: int) -> None:
 
     @retape.compile
     def step() -> Tensor:
-        loss = loss_at(model, tokens, retape.randint(len(tokens) - CONTEXT, (BATCH_SIZE,)))
+        with retape.autocast("cpu", enabled=bfloat16):
+            loss = loss_at(model, tokens, retape.randint(len(tokens) - CONTEXT, (BATCH_SIZE,)))
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -126,7 +128,7 @@ def main() -> None:
     retape.manual_seed(options.seed)
     model = GPT(len(alphabet))
     start = time.perf_counter()
-    train(model, training, options.steps)
+    train(model, training, options.steps, options.bfloat16)
     print(f"trained in {time.perf_counter() - start:.1f} s")
     print(f"validation loss {validation_loss(model, held_out):.4f}\n")
     written = bytes(alphabet[token] for token in sample(model, held_out, 500).tolist())

@@ -12,7 +12,7 @@ target_compile_options(retape_python PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 # At that level, GCC 12 finds faults that aren't there in the sum of two short strings.
 target_compile_options(retape_python PRIVATE
   "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overread>")
-target_link_libraries(retape_python PRIVATE retape)
+target_link_libraries(retape_python PRIVATE retape dlpack::dlpack)
 retape_precompile_headers(retape_python <Python.h>)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/retape)

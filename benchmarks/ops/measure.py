@@ -19,7 +19,7 @@ import torch
 
 import retape
 
-ROUNDS = 3
+ROUNDS = 5  # They lie seconds apart, since a shared host has slow spells.
 BURST_SECONDS = 0.004
 CORES = len(os.sched_getaffinity(0))
 
@@ -30,7 +30,7 @@ def microseconds(case: Case) -> float:
     timer = timeit.Timer(case)
     timer.timeit(2)
     calls = math.ceil(BURST_SECONDS / (timer.timeit(2) / 2))
-    return min(timer.repeat(ROUNDS, calls)) / calls * 1e6
+    return timer.timeit(calls) / calls * 1e6
 
 
 def time_all(cases: dict[str, Case]) -> dict[str, float]:
@@ -43,12 +43,17 @@ def compare(area: str, size: str, match: str) -> dict[str, tuple[float, float]]:
         cases = importlib.import_module(area).cases(lib, size)
         return {name: case for name, case in cases.items() if match in name}
 
-    ours = time_all(cases_of(retape))
-    theirs = []
-    for threads in {1, CORES} if size == "large" else {1}:
-        torch.set_num_threads(threads)
-        theirs.append(time_all(cases_of(torch)))
-    return {name: (ours[name], min(times[name] for times in theirs)) for name in ours}
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        ours.append(time_all(cases_of(retape)))
+        for threads in {1, CORES} if size == "large" else {1}:
+            torch.set_num_threads(threads)
+            theirs.append(time_all(cases_of(torch)))
+
+    def best(rounds: list[dict[str, float]], name: str) -> float:
+        return min(times[name] for times in rounds)
+
+    return {name: (best(ours, name), best(theirs, name)) for name in ours[0]}
 
 
 def main() -> None:

@@ -6,31 +6,50 @@
 #include <string_view>
 #include <type_traits>
 
+#include "retape/half.h"
+
 namespace retape {
 
-enum class Dtype : std::uint8_t { bool_, uint8, int8, int32, int64, float32, float64 };
+enum class Dtype : std::uint8_t {
+  bool_,
+  uint8,
+  int8,
+  int32,
+  int64,
+  float16,
+  bfloat16,
+  float32,
+  float64
+};
 
 inline constexpr Dtype bool_ = Dtype::bool_;
 inline constexpr Dtype uint8 = Dtype::uint8;
 inline constexpr Dtype int8 = Dtype::int8;
 inline constexpr Dtype int32 = Dtype::int32;
 inline constexpr Dtype int64 = Dtype::int64;
+inline constexpr Dtype float16 = Dtype::float16;
+inline constexpr Dtype bfloat16 = Dtype::bfloat16;
 inline constexpr Dtype float32 = Dtype::float32;
 inline constexpr Dtype float64 = Dtype::float64;
 
+constexpr bool is_floating_point(Dtype dtype) { return dtype >= float16; }
+constexpr bool is_half(Dtype dtype) { return dtype == float16 || dtype == bfloat16; }
+
 /// The bytes that one element takes.
 constexpr std::int64_t itemsize(Dtype dtype) {
-  if (dtype == int64 || dtype == float64) return 8;
-  return dtype == int32 || dtype == float32 ? 4 : 1;
+  constexpr std::uint8_t sizes[] = {1, 1, 1, 4, 8, 2, 2, 4, 8};
+  return sizes[static_cast<int>(dtype)];
 }
-
-constexpr bool is_floating_point(Dtype dtype) { return dtype == float32 || dtype == float64; }
 
 /// The dtype that holds the C++ type T.
 template <class T>
 inline constexpr Dtype dtype_of = [] {
   if constexpr (std::is_same_v<T, bool>) {
     return bool_;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return float16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return bfloat16;
   } else if constexpr (std::is_same_v<T, float>) {
     return float32;
   } else if constexpr (std::is_same_v<T, double>) {
@@ -47,7 +66,7 @@ inline constexpr Dtype dtype_of = [] {
 /// The smallest dtype that both convert to, by PyTorch's rules.
 Dtype promote_types(Dtype a, Dtype b);
 
-/// The dtype of new floating tensors: float32, unless it was set.
+/// The dtype of new floating tensors: float32, unless it was set to float64.
 Dtype get_default_dtype();
 void set_default_dtype(Dtype dtype);
 

@@ -50,9 +50,13 @@ class Optimizer {
   void step();
   /// First calls `closure`, which computes the gradients and returns the loss. Returns that loss.
   virtual Tensor step(const std::function<Tensor()>& closure);
+  /// `step`, unless the bool scalar is true. A compiled step can do this, where it can't branch.
+  void step_unless(const Tensor& skips);
   void zero_grad(bool set_to_none = true) const;
 
   std::deque<ParamGroup>& param_groups() const;
+  /// Those of all groups.
+  std::vector<Tensor> parameters() const;
 
   /// What is kept for a parameter, such as "exp_avg" and "step". It is empty before the first step.
   StateDict state(const Tensor& parameter) const;

@@ -1,6 +1,7 @@
 // All of retape, except the exchange with xtensor, whose headers are slow: see `retape/xtensor.h`.
 #pragma once
 
+#include "retape/amp.h"
 #include "retape/autograd.h"
 #include "retape/checkpoint.h"
 #include "retape/compile.h"

@@ -23,6 +23,9 @@ class Scalar {
     }
   }
 
+  template <class Format>
+  Scalar(detail::Half<Format> value) : Scalar(static_cast<float>(value)) {}
+
   /// bool_, int64 or float64.
   Dtype dtype() const { return dtype_; }
 

@@ -200,6 +200,9 @@ struct Convert<std::optional<T>> {
     if (object == Py_None) return std::nullopt;
     return Convert<T>::from(object);
   }
+  static PyObject* to(const std::optional<T>& value) {
+    return value ? Convert<T>::to(*value) : Py_NewRef(Py_None);
+  }
 };
 
 inline bool is_list_or_tuple(PyObject* object) {

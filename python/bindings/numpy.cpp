@@ -13,9 +13,15 @@
 namespace retape::python {
 namespace {
 
-py::dtype numpy_dtype(Dtype dtype) { return py::dtype(std::string(to_string(dtype))); }
+py::dtype numpy_dtype(Dtype dtype) {
+  if (dtype == bfloat16) {
+    fail<DtypeError>("numpy: NumPy has no bfloat16. Use tensor.float().numpy().");
+  }
+  return py::dtype(std::string(to_string(dtype)));
+}
 
 char numpy_kind(Dtype dtype) {
+  if (dtype == bfloat16) return '\0';
   if (is_floating_point(dtype)) return 'f';
   if (dtype == bool_) return 'b';
   return dtype == uint8 ? 'u' : 'i';
@@ -90,7 +96,11 @@ Tensor borrow_or_copy(PyObject* object, std::optional<Dtype> wanted) {
   const bool is_numeric = std::string_view("iuf").find(array.dtype().kind()) != std::string::npos;
   const bool convert = own ? obstacle(array) != nullptr : wanted && is_numeric;
   if (!convert) return from_numpy(object);
-  return from_numpy(array.attr("astype")(numpy_dtype(own ? *own : *wanted)).ptr());
+  return from_numpy(
+      array.attr("astype")(numpy_dtype(own                   ? *own
+                                       : *wanted == bfloat16 ? float64
+                                                             : *wanted))
+          .ptr());
 }
 
 namespace {
@@ -106,7 +116,10 @@ const Area area([](Table& table) {
   });
   table.method("tolist(self)", [](const Tensor& self) {
     refuse_to_record("tolist()", read_it_outside);
-    return to_numpy(self).attr("tolist")().release().ptr();
+    return to_numpy(is_half(self.dtype()) ? self.to(float32) : self)
+        .attr("tolist")()
+        .release()
+        .ptr();
   });
 });
 

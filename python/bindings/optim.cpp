@@ -153,6 +153,7 @@ const Area area([](Table& table) {
   py::class_<Optimizer>(table.module(), "Optimizer")
       .def("step", py::overload_cast<>(&Optimizer::step))
       .def("step_with", step_with)
+      .def("step_unless", &Optimizer::step_unless)
       .def("zero_grad", &Optimizer::zero_grad)
       .def("settings", settings_of)
       .def("state", &Optimizer::state)

@@ -71,7 +71,8 @@ using Source = const std::optional<Generator>&;
 
 /// The end of the whole numbers from zero on that `dtype` holds without a gap.
 int64_t end_of_integers(Dtype dtype) {
-  return with_type(dtype, []<class T>(T) -> int64_t {
+  if (is_half(dtype)) return static_cast<int64_t>(2 / limits_of(dtype).epsilon) + 1;
+  return with_computing_type(dtype, []<class T>(T) -> int64_t {
     constexpr int digits = std::numeric_limits<T>::digits;
     if constexpr (digits == 63) {
       return std::numeric_limits<T>::max();

@@ -119,6 +119,8 @@ void bind_conversions(Table& table) {
   table.method("char(self)", cast<int8>);
   table.method("int(self)", cast<int32>);
   table.method("long(self)", cast<int64>);
+  table.method("half(self)", cast<float16>);
+  table.method("bfloat16(self)", cast<bfloat16>);
   table.method("float(self)", cast<float32>);
   table.method("double(self)", cast<float64>);
 }

@@ -7,6 +7,7 @@ A name that PyTorch has means what it means in PyTorch.
 # other packages there need; the extension would load the system's older ones in their place.
 import numpy as _numpy  # noqa: F401
 
+from retape import amp as amp
 from retape import autograd as autograd
 from retape import data as data
 from retape import distributions as distributions
@@ -33,6 +34,7 @@ from retape._serialization import *
 from retape._summary import *
 from retape._tensor import *
 from retape._types import *
+from retape.amp import *
 from retape.autograd import gradcheck as gradcheck
 from retape.autograd import gradgradcheck as gradgradcheck
 from retape.errors import *

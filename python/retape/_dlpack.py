@@ -1,10 +1,8 @@
-"""Exchange with other libraries through DLPack, without a copy. NumPy speaks the protocol."""
+"""Exchange with other libraries through DLPack, without a copy."""
 
 from typing import Any
 
-import numpy as np
-
-from retape._C import Tensor, functions
+from retape._C import Tensor, internal
 
 __all__ = ["from_dlpack"]
 
@@ -12,25 +10,37 @@ _CPU = (1, 0)
 
 
 def from_dlpack(ext_tensor: Any, *, copy: bool | None = None) -> Tensor:
-    """A tensor over the memory of an array on the CPU: PyTorch's, JAX's, or any with `__dlpack__`.
+    """A tensor over the memory of PyTorch's or JAX's array, any with `__dlpack__`, or a capsule.
 
-    It is read-only if the array is, and before NumPy 2.2.5 always. `copy=True` gives a copy.
+    It is read-only if the array is. `copy=True` gives a copy.
     """
-    if not hasattr(ext_tensor, "__dlpack__"):
-        raise TypeError(
-            f"from_dlpack: expected an array with __dlpack__, not {type(ext_tensor).__name__}"
-        )
-    tensor = functions.from_numpy(np.from_dlpack(ext_tensor))
+    capsule = ext_tensor
+    if hasattr(ext_tensor, "__dlpack__"):
+        try:
+            capsule = ext_tensor.__dlpack__(max_version=(1, 0))
+        except TypeError:  # The protocol's way to learn that a producer is older.
+            capsule = ext_tensor.__dlpack__()
+    tensor = internal.from_capsule(capsule)
     return tensor.clone() if copy else tensor
 
 
-def _export(self: Tensor, **options: Any) -> Any:
+def _export(
+    self: Tensor,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
     if self.requires_grad:
         raise BufferError("__dlpack__: the tensor requires grad. Export tensor.detach().")
+    if dl_device not in (None, _device(self)):
+        raise BufferError(f"__dlpack__: the tensor is on {self.device}. Move it first.")
+    tensor = self.clone() if copy else self
     # The protocol allows them, but PyTorch ends the process when it meets one.
-    if any(stride < 0 for stride in self.stride()) and not options.get("copy"):
+    if any(stride < 0 for stride in tensor.stride()):
         raise BufferError("__dlpack__: the tensor has a negative stride. Export tensor.clone().")
-    return self.numpy().__dlpack__(**options)
+    return internal.to_capsule(tensor, max_version is not None and max_version[0] >= 1)
 
 
 def _device(self: Tensor) -> tuple[int, int]:

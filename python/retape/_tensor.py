@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from numpy.typing import DTypeLike, NDArray
 
-from retape import errors
+from retape import _types, errors
 from retape._C import Tensor, functions, internal
 
 __all__ = ["Tensor", "is_tensor"]
@@ -79,12 +79,15 @@ def _shallow_copy(self: Tensor) -> Tensor:
     return copy  # type: ignore[no-any-return]
 
 
-def _rebuild(cls: type[Tensor], values: NDArray[Any], requires_grad: bool) -> Any:
-    return internal.make_subclass(cls, functions.tensor(values), requires_grad)
+def _rebuild(
+    cls: type[Tensor], values: NDArray[Any], requires_grad: bool, dtype: _types.dtype | None = None
+) -> Any:
+    return internal.make_subclass(cls, functions.tensor(values, dtype=dtype), requires_grad)
 
 
 def _reduce(self: Tensor) -> tuple[Any, ...]:
-    return _rebuild, (type(self), self.numpy(force=True), self.requires_grad), vars(self) or None
+    values = (self.detach().float() if self.dtype is _types.bfloat16 else self).numpy(force=True)
+    return _rebuild, (type(self), values, self.requires_grad, self.dtype), vars(self) or None
 
 
 for _name, _member in {

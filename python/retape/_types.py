@@ -11,15 +11,19 @@ from retape import errors
 
 __all__ = [
     "Size",
+    "bfloat16",
     "bool",
     "channels_last",
     "contiguous_format",
     "device",
     "double",
     "dtype",
+    "finfo",
     "float",
+    "float16",
     "float32",
     "float64",
+    "half",
     "int",
     "int8",
     "int32",
@@ -51,8 +55,25 @@ uint8 = dtype("uint8", 1, is_signed=False)
 int8 = dtype("int8", 1)
 int32 = int = dtype("int32", 4)
 int64 = long = dtype("int64", 8)
+float16 = half = dtype("float16", 2, is_floating_point=True)
+bfloat16 = dtype("bfloat16", 2, is_floating_point=True)
 float32 = float = dtype("float32", 4, is_floating_point=True)
 float64 = double = dtype("float64", 8, is_floating_point=True)
+
+
+class finfo:
+    """The limits of a floating dtype."""
+
+    def __init__(self, type: dtype = float32) -> None:
+        formats = {float16: (10, 15), bfloat16: (7, 127), float32: (23, 127), float64: (52, 1023)}
+        if type not in formats:
+            raise TypeError(f"finfo: expected a floating dtype, not {type!r}")
+        fraction_bits, largest_exponent = formats[type]
+        self.bits = 8 * type.itemsize
+        self.eps = 2.0**-fraction_bits
+        self.max = (2 - self.eps) * 2.0**largest_exponent
+        self.min = -self.max
+        self.tiny = self.smallest_normal = 2.0 ** (1 - largest_exponent)
 
 
 @dataclass(frozen=True, repr=False)

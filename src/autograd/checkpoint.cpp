@@ -35,6 +35,7 @@ class CheckpointNode final : public Node {
   TensorFunction function;
   int argument_count = 0;
   Tensor random_state;
+  AutocastModes autocast = context.autocast;
   std::uint64_t since = 0;
 
   std::string name() const override { return "checkpoint"; }
@@ -68,6 +69,7 @@ class CheckpointNode final : public Node {
     Tensors arguments;
     for (int i = 0; i < argument_count; ++i) arguments.push_back(pass.input(i));
     const Rewind rewind(random_state);
+    const Scoped as_before(context.autocast, autocast);
     Tensors again = function(arguments);
 
     const auto same_type = [](const Tensor& output, const TensorType& type) {

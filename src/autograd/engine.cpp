@@ -152,6 +152,7 @@ class Pass {
 PoolVector<Flow> propagate(PoolVector<Flow> seeds, std::span<const Edge> targets,
                            const PassOptions& options) {
   const Scoped grad_mode(context.grad_enabled, options.create_graph);
+  const Scoped as_given(context.autocast, {});
   return Pass(targets, options).run(std::move(seeds));
 }
 

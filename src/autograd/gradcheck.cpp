@@ -136,6 +136,10 @@ std::vector<std::size_t> checked_places(const Subject& subject) {
       fail<ValueError>(subject.op, ": the elements of ", subject.input_name(i), " cannot be moved ",
                        "one by one, since they are read-only or share memory. Pass a clone().");
     }
+    if (is_half(input.dtype())) {
+      fail<DtypeError>("gradcheck: finite differences mean nothing in ", input.dtype(),
+                       ". Use float64.");
+    }
     if (input.dtype() != float64) {
       warn(message(subject.op, ": ", subject.input_name(i), " is ", input.dtype(),
                    ", in which finite differences are too coarse. Use float64."));

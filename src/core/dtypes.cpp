@@ -11,12 +11,13 @@ namespace retape {
 Dtype promote_types(Dtype a, Dtype b) {
   // Neither byte type holds the other. PyTorch takes int16, which we don't have.
   if (std::min(a, b) == uint8 && std::max(a, b) == int8) return int32;
+  if (is_half(a) && is_half(b) && a != b) return float32;
   return std::max(a, b);
 }
 
 bool fits(Scalar number, Dtype dtype) {
-  if (kind_of(dtype) != Kind::integer) return true;
-  return with_type(dtype, [&]<class T>(T) {
+  if (category_of(dtype) != Category::integer) return true;
+  return with_computing_type(dtype, [&]<class T>(T) {
     const auto value = number.to<long double>();
     return value > static_cast<long double>(std::numeric_limits<T>::lowest()) - 1 &&
            value < static_cast<long double>(std::numeric_limits<T>::max()) + 1;
@@ -24,7 +25,8 @@ bool fits(Scalar number, Dtype dtype) {
 }
 
 std::string_view to_string(Dtype dtype) {
-  constexpr std::array names{"bool", "uint8", "int8", "int32", "int64", "float32", "float64"};
+  constexpr std::array names{"bool",    "uint8",    "int8",    "int32",  "int64",
+                             "float16", "bfloat16", "float32", "float64"};
   return names[static_cast<std::size_t>(dtype)];
 }
 

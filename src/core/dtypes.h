@@ -8,9 +8,12 @@
 
 namespace retape {
 
-/// Calls `function(T{})` with the C++ type of `dtype`.
+/// The dtype in which kernels compute.
+constexpr Dtype computing_dtype(Dtype dtype) { return is_half(dtype) ? float32 : dtype; }
+
+/// Calls `function(T{})` with the C++ type of a dtype that is no half.
 template <class Function>
-decltype(auto) with_type(Dtype dtype, Function&& function) {
+decltype(auto) with_computing_type(Dtype dtype, Function&& function) {
   switch (dtype) {
     case Dtype::bool_: return function(bool{});
     case Dtype::uint8: return function(std::uint8_t{});
@@ -18,23 +21,44 @@ decltype(auto) with_type(Dtype dtype, Function&& function) {
     case Dtype::int32: return function(std::int32_t{});
     case Dtype::int64: return function(std::int64_t{});
     case Dtype::float32: return function(float{});
-    case Dtype::float64: break;
+    default: break;
   }
   return function(double{});
 }
 
-/// The same for a dtype that is known to be floating.
+/// The same for any dtype.
+template <class Function>
+decltype(auto) with_type(Dtype dtype, Function&& function) {
+  if (dtype == float16) return function(Float16{});
+  if (dtype == bfloat16) return function(BFloat16{});
+  return with_computing_type(dtype, function);
+}
+
+/// The same for float32 or float64.
 template <class Function>
 decltype(auto) with_real_type(Dtype dtype, Function&& function) {
   return dtype == float32 ? function(float{}) : function(double{});
 }
 
-/// Promotion never leaves a kind for a lower one.
-enum class Kind { boolean, integer, real };
+struct FloatLimits {
+  double epsilon;  ///< From 1 to the next number.
+  double tiny;     ///< The least that is normal.
+  double max;
+};
 
-constexpr Kind kind_of(Dtype dtype) {
-  if (is_floating_point(dtype)) return Kind::real;
-  return dtype == bool_ ? Kind::boolean : Kind::integer;
+constexpr FloatLimits limits_of(Dtype dtype) {
+  if (dtype == float16) return {0x1p-10, 0x1p-14, 65504};
+  if (dtype == bfloat16) return {0x1p-7, 0x1p-126, 0x1.FEp127};
+  if (dtype == float32) return {0x1p-23, 0x1p-126, 0x1.FFFFFEp127};
+  return {0x1p-52, 0x1p-1022, 0x1.FFFFFFFFFFFFFp1023};
+}
+
+/// Promotion never leaves a category for a lower one.
+enum class Category { boolean, integer, real };
+
+constexpr Category category_of(Dtype dtype) {
+  if (is_floating_point(dtype)) return Category::real;
+  return dtype == bool_ ? Category::boolean : Category::integer;
 }
 
 /// The dtype that a number takes when no tensor gives it one.

@@ -64,7 +64,8 @@ std::span<Entry> radix_sort(std::span<Entry> entries, std::span<Entry> spare, in
 class ArgsortKernel final : public Kernel {
  public:
   ArgsortKernel(const Argsort& argsort, Operands operands)
-      : make_entries_(with_type(operands[1].dtype, []<class T>(T) { return &make_entries<T>; })),
+      : make_entries_(
+            with_computing_type(operands[1].dtype, []<class T>(T) { return &make_entries<T>; })),
         descending_(argsort.descending),
         key_bytes_(itemsize(operands[1].dtype)),
         rows_(operands[1].shape[0]),

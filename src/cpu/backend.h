@@ -31,4 +31,6 @@ Ref<Kernel> prepare(const Require& require, Operands operands);
 Ref<Kernel> prepare(const Sgd& sgd, Operands operands);
 Ref<Kernel> prepare(const Adam& adam, Operands operands);
 
+bool takes_halves(const Gemm& gemm, Operands operands);
+
 }  // namespace retape::kernel::cpu

@@ -186,7 +186,8 @@ class GatherKernel final : public TableKernel {
  public:
   GatherKernel(const Gather& gather, Operands operands)
       : TableKernel(gather, operands[0], operands[1], operands[2]) {
-    if (walk_.has_whole_lines()) copy_ = map_loop(formula_of<Copy>, dtype_of<T>, dtype_of<T>);
+    if (walk_.has_whole_lines())
+      copy_ = map_loop(formula_of<Copy>, operands[0].dtype, operands[0].dtype);
     walk_.share_out(cost, false);
   }
 
@@ -231,7 +232,7 @@ class ScatterKernel final : public TableKernel {
         indices_(walk_over_distinct(operands[2])),
         accumulates_(scatter.accumulates) {
     const Formula formula = accumulates_ ? formula_of<Add> : formula_of<Copy>;
-    if (walk_.has_whole_lines()) combine_ = map_loop(formula, dtype_of<T>, dtype_of<T>);
+    if (walk_.has_whole_lines()) combine_ = map_loop(formula, operands[0].dtype, operands[0].dtype);
     if (!may_overlap_itself(operands[0])) walk_.share_out(cost, true);
   }
 
@@ -294,7 +295,8 @@ class LocateKernel final : public Kernel {
 template <template <class> class Typed, class Attributes>
 Ref<Kernel> prepare_typed(const Attributes& attributes, Operands operands) {
   if (product(operands[2].shape) == 0) return Ref<EmptyKernel>::make();
-  return with_type(operands[0].dtype, [&]<class T>(T) -> Ref<Kernel> {
+  if (is_half(operands[0].dtype)) return Ref<Typed<std::uint16_t>>::make(attributes, operands);
+  return with_computing_type(operands[0].dtype, [&]<class T>(T) -> Ref<Kernel> {
     return Ref<Typed<T>>::make(attributes, operands);
   });
 }

@@ -54,7 +54,7 @@ class FlatMap final : public Kernel {
     const Instruction& step = map.program[0];
     for (int place = 0; place < signature(step.formula).arity; ++place) {
       const int64_t period = periods[place] = period_of(operands[step.operands[place]], shape);
-      if (period == 0 || (period != 1 && period != count && count > repeats)) return false;
+      if (period == 0 || (period != 1 && period != count && count > most_in_rows)) return false;
     }
     return true;
   }
@@ -87,7 +87,9 @@ class FlatMap final : public Kernel {
 
  private:
   // A short operand is repeated up to this length, and the loop then runs in pieces of it.
-  static constexpr int64_t repeats = 256;
+  static constexpr int64_t repeats = 1024;
+  // Rows are repeated only for a result that is one piece, and one thread's.
+  static constexpr int64_t most_in_rows = 256;
 
   struct Input {
     int operand;

@@ -13,11 +13,11 @@ namespace {
 
 bool holds_nan(const Tensor& x) {
   if (!x.defined() || !x.is_floating_point() || x.device() == meta) return false;
-  return with_real_type(x.dtype(), [&]<class T>(T) {
+  return with_type(x.dtype(), [&]<class T>(T) {
     const T* first = x.data<T>();
     const int64_t count = x.numel();
     for (int64_t i = 0; i < count; ++i) {
-      if (std::isnan(first[offset_at(x.shape(), x.strides(), i)])) return true;
+      if (std::isnan(static_cast<double>(first[offset_at(x.shape(), x.strides(), i)]))) return true;
     }
     return false;
   });

@@ -3,10 +3,10 @@
 // An op is a small copyable struct that holds no tensors. It derives from Op and has:
 //
 //   name                       for errors and the tape
-//   type(inputs...)            the shape rule: a TensorType, or an array of them for several
-//   results launch(result, inputs...)  fills the result; it never sees a meta tensor, and grad mode
-//   is off saves(input)               what that input's gradient reads, if anything gradient(pass,
-//   input)      the rule, written with ops; or gradients(pass), to give all at once
+//   type(inputs...)            the shape rule: a TensorType, or an array for several results
+//   launch(result, inputs...)  fills the result, off the tape; it never sees a meta tensor
+//   saves(input)               what that input's gradient reads, if anything
+//   gradient(pass, input)      the rule, written with ops; or gradients(pass), for all at once
 #pragma once
 
 #include <algorithm>
@@ -105,6 +105,7 @@ auto apply_with(const O& op, TensorRefs inputs, const Arguments&... arguments) {
   if (as_span(results)[0].device() != meta) {
     const Scoped no_grad(context.grad_enabled, false);
     const Scoped as_one_op(context.detects_anomalies, false);
+    const Scoped as_given(context.autocast, {});
     op.launch(results, arguments...);
   }
   if (context.detects_anomalies) check_for_anomaly(op.name, inputs, as_span(results));

@@ -40,8 +40,8 @@ void detail::write_cell(const std::shared_ptr<CellState>& cell, double value) {
 Dtype get_default_dtype() { return defaults_to_float64() ? float64 : float32; }
 
 void set_default_dtype(Dtype dtype) {
-  if (!is_floating_point(dtype)) {
-    fail<DtypeError>("set_default_dtype: the dtype must be floating, but it is ", dtype);
+  if (dtype != float32 && dtype != float64) {
+    fail<DtypeError>("set_default_dtype: the dtype must be float32 or float64, but it is ", dtype);
   }
   defaults_to_float64() = dtype == float64;
 }

@@ -1,16 +1,32 @@
 // The modes of the calling thread.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <utility>
+
+#include "retape/device.h"
+#include "retape/dtype.h"
 
 namespace retape {
 
 class Recorder;
 class Profiler;
 
+/// The dtype of products, for each kind of device on which autocast is on.
+struct AutocastModes {
+  std::optional<Dtype> on_host;
+  std::optional<Dtype> on_gpu;
+
+  std::optional<Dtype>& of(Device device) {
+    return device == cpu || device == meta ? on_host : on_gpu;
+  }
+  bool operator==(const AutocastModes&) const = default;
+};
+
 struct Context {
   bool grad_enabled = true;
+  AutocastModes autocast = {};
   /// Only shape rules run: new tensors are on the meta device, and nothing is written.
   bool inferring = false;
   /// Each op's results are searched for NaN.

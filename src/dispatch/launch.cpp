@@ -43,6 +43,7 @@ Launch& Launch::add(const Tensor& tensor, const Layout& layout, Access access) {
   note_use(tensor);
   reads_meta_ |= tensor.device() == meta;
   writes_data_ |= tensor.device() != meta && access != Access::read;
+  has_halves_ |= is_half(layout.dtype);
   storages_.push_back(storage);
   operands_.emplace_back(layout, access);
   return *this;
@@ -51,6 +52,7 @@ Launch& Launch::add(const Tensor& tensor, const Layout& layout, Access access) {
 void Launch::run() {
   if (context.inferring || !writes_data_) return;
   if (reads_meta_) fail<ValueError>(name_, ": a meta tensor has no values to write to a cpu one");
+  if (has_halves_ && !backend_of(cpu).takes_halves(primitive_, operands_)) return run_widened();
   if (context.recorder) {
     context.recorder->record(*this);
   } else if (context.profiler) {

@@ -40,6 +40,7 @@ class Launch {
 
  private:
   Launch& add(const Tensor& tensor, const Layout& layout, kernel::Access access);
+  void run_widened();
   void execute() const;
 
   std::string_view name_;
@@ -48,6 +49,7 @@ class Launch {
   PoolVector<Ref<Storage>> storages_;
   bool reads_meta_ = false;
   bool writes_data_ = false;
+  bool has_halves_ = false;
 };
 
 /// Throws unless the storage has its data.

@@ -1,9 +1,7 @@
 #include "io/stored.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <vector>
 
 #include "dispatch/context.h"
@@ -11,25 +9,6 @@
 
 namespace retape::io {
 namespace {
-
-struct Float16 {
-  std::uint16_t bits;
-
-  explicit operator float() const {
-    const int exponent = bits >> 10 & 31;
-    const int fraction = bits & 1023;
-    const float sign = bits >> 15 ? -1 : 1;
-    if (exponent == 31) return sign * (fraction ? NAN : INFINITY);
-    if (exponent == 0) return sign * 0x1p-24F * fraction;
-    return sign * std::bit_cast<float>((exponent - 15 + 127) << 23 | fraction << 13);
-  }
-};
-
-struct BrainFloat16 {
-  std::uint16_t bits;
-
-  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-};
 
 template <class Stored, class Element>
 void convert(const std::byte* stored, int64_t count, void* elements) {
@@ -52,8 +31,8 @@ constexpr StoredType types[] = {
     {"I16", "i2", 2, int32, convert<std::int16_t, std::int32_t>},
     {"U16", "u2", 2, int32, convert<std::uint16_t, std::int32_t>},
     {"U32", "u4", 4, int64, convert<std::uint32_t, std::int64_t>},
-    {"F16", "f2", 2, float32, convert<Float16, float>},
-    {"BF16", "bfloat16", 2, float32, convert<BrainFloat16, float>},
+    {"F16", "f2", 2, float16, nullptr},
+    {"BF16", "bfloat16", 2, bfloat16, nullptr},
 };
 
 }  // namespace

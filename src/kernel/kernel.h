@@ -46,6 +46,8 @@ inline std::atomic<std::uint32_t> settings_revision = 0;
 /// All that a device provides.
 struct Backend {
   Ref<Kernel> (*prepare)(const Primitive& primitive, Operands operands);
+  /// For operands of which some are halves. Otherwise the kernel is given float32 copies of those.
+  bool (*takes_halves)(const Primitive& primitive, Operands operands);
 };
 
 }  // namespace retape::kernel

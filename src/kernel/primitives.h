@@ -178,7 +178,8 @@ struct Recurrence {
 ///
 /// Operands: C (..., m, n), A (..., m, k), B (..., k, n), then the bias if there is one, then the
 /// second operand of a binary epilogue. Those two have C's shape, and the last has its strides too.
-/// C has stride 1 along m or n. With beta = 0, C is not read.
+/// C has stride 1 along m or n. With beta = 0, C is not read. If A and B are halves, the bias is
+/// float32, and C is float32 or, without a beta or an epilogue, their dtype.
 struct Gemm {
   double alpha = 1;
   double beta = 0;
@@ -321,6 +322,15 @@ using Primitive =
     std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm, LayerNormBackward,
                  Attention, Recurrence, Convolution, Pool, ChannelSums, Gemm, Gather, Scatter,
                  Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam>;
+
+/// Whether the primitive only moves elements, or converts them.
+inline bool only_moves(const Primitive& primitive) {
+  if (const auto* map = std::get_if<Map>(&primitive)) {
+    return map->program.size() == 1 && map->program[0].formula == formula_of<Copy>;
+  }
+  const auto* scatter = std::get_if<Scatter>(&primitive);
+  return scatter ? !scatter->accumulates : std::holds_alternative<Gather>(primitive);
+}
 
 /// Whether the primitive may throw for the values that it reads.
 inline bool checks_data(const Primitive& primitive) {

@@ -9,6 +9,7 @@
 #include "core/sizes.h"
 #include "dispatch/apply.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/config.h"
 #include "retape/creation.h"
 #include "retape/ops.h"
@@ -222,6 +223,12 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     const AttentionOptions& options) {
   if (!(options.dropout_p >= 0 && options.dropout_p <= 1)) {
     fail<ValueError>(op_name, ": dropout_p must be between 0 and 1, but it is ", options.dropout_p);
+  }
+  if (gives_half(query, key) && gives_half(query, value)) {
+    AttentionOptions wide = options;
+    wide.attn_mask = widened(options.attn_mask);
+    return in_float32(product_dtype_of(query), scaled_dot_product_attention, query, key, value,
+                      wide);
   }
   Inputs x{query, key, value, {}, {}};
   check_matrices(x, options.enable_gqa ? 3 : 2);

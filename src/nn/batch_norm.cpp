@@ -6,6 +6,7 @@
 #include "core/sizes.h"
 #include "nn/images.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/nn/init.h"
 #include "retape/nn/normalization.h"
 #include "retape/ops.h"
@@ -141,6 +142,10 @@ void check_batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor&
 
 Tensor standardise(const Tensor& x, const Tensor& running_mean, const Tensor& running_var,
                    const Operand& momentum, const BatchNormFunctionOptions& options) {
+  if (is_half(x)) {
+    return standardise(widened(x), running_mean, running_var, momentum, options)
+        .to(sum_dtype_of(x));
+  }
   Tensor mean;
   Tensor norm;
   if (const Scoped no_grad(context.grad_enabled, false); options.training) {
@@ -153,11 +158,11 @@ Tensor standardise(const Tensor& x, const Tensor& running_mean, const Tensor& ru
     mean = batch_mean;
     norm = rsqrt(variance + options.eps);
   } else {
-    mean = running_mean.clone();  // Training may go on before this result's backward pass.
-    norm = rsqrt(running_var + options.eps);
+    mean = widened(running_mean).clone();  // Training may go on before the backward pass.
+    norm = rsqrt(widened(running_var) + options.eps);
   }
-  return apply(Standardise{{}, options.training, options.eps}, x, options.weight, options.bias,
-               mean, norm);
+  return apply(Standardise{{}, options.training, options.eps}, x, widened(options.weight),
+               widened(options.bias), mean, norm);
 }
 
 }  // namespace
@@ -181,12 +186,13 @@ Tensor batch_norm_layer(const Tensor& x, int64_t axes, const Tensor& running_mea
   if (counts) num_batches_tracked += 1;
   if (momentum || !counts)
     return standardise(x, running_mean, running_var, momentum.value_or(0), options);
-  return standardise(x, running_mean, running_var, reciprocal(num_batches_tracked.to(x.dtype())),
-                     options);
+  return standardise(x, running_mean, running_var,
+                     reciprocal(num_batches_tracked.to(computing_dtype(x.dtype()))), options);
 }
 
 Tensor group_norm(const Tensor& x, int64_t num_groups, const GroupNormFunctionOptions& options) {
   const auto& [weight, bias, eps] = options;
+  if (is_half(x)) return in_float32(sum_dtype_of(x), group_norm, x, num_groups, options);
   check_input("group_norm", x, weight, bias);
   if (num_groups < 1 || x.size(1) % num_groups != 0) {
     fail<ShapeError>("group_norm: the channels of ", x.shape(), " don't split into ", num_groups,

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "ops/precision.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
 #include "retape/nn/functional.h"
@@ -11,8 +12,9 @@ namespace {
 
 Tensor joint_norm(const std::vector<Tensor>& tensors, double order) {
   Tensor total;
-  for (const Tensor& x : tensors) {
-    if (x.numel() == 0) continue;
+  for (const Tensor& given : tensors) {
+    if (given.numel() == 0) continue;
+    const Tensor x = widened(given);
     if (std::isinf(order)) {
       total = total.defined() ? maximum(total, amax(abs(x))) : amax(abs(x));
     } else {
@@ -43,7 +45,7 @@ Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
                         ", so they cannot be clipped");
   }
   const Tensor scale = minimum(max_norm / (norm + 1e-6), 1);
-  for (const Tensor& grad : grads) grad.mul_(scale.to(grad.dtype()));
+  for (const Tensor& grad : grads) grad.mul_(scale.to(computing_dtype(grad.dtype())));
   return norm;
 }
 

@@ -8,6 +8,7 @@
 #include "nn/convolution_passes.h"
 #include "nn/images.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/nn/init.h"
 #include "retape/ops/reduction.h"
 
@@ -151,6 +152,9 @@ std::vector<int64_t> margins_of(const Arguments& given, const ConvPadding& paddi
 
 Tensor convolve(std::string_view op, int axes, const Tensor& x, const Tensor& weight,
                 const Tensor& bias, const ConvFunctionOptions& options) {
+  if (gives_half(x, weight) || is_half(bias)) {
+    return in_float32(product_dtype_of(x), convolve, op, axes, x, weight, bias, options);
+  }
   Arguments given(op, axes, x, weight, options);
   given.check_channels(weight.size(1) * options.groups);
   check_per_channel(op, "bias", bias, x.dtype(), weight.size(0));
@@ -182,6 +186,9 @@ Tensor convolve(std::string_view op, int axes, const Tensor& x, const Tensor& we
 
 Tensor convolve_transposed(std::string_view op, int axes, const Tensor& x, const Tensor& weight,
                            const Tensor& bias, const ConvTransposeFunctionOptions& options) {
+  if (gives_half(x, weight) || is_half(bias)) {
+    return in_float32(product_dtype_of(x), convolve_transposed, op, axes, x, weight, bias, options);
+  }
   Arguments given(op, axes, x, weight, options);
   given.check_channels(weight.size(0));
   const auto paddings = given.form.pair("padding", options.padding, 0, 0);

@@ -97,7 +97,7 @@ Tensor transform_matrix(const Convolution& how, Dtype dtype) {
 
 // `matrix` applied to the taps of a dense filter.
 Tensor along_taps(const Tensor& matrix, const Tensor& filter) {
-  return unflatten(matmul(matrix, flatten(filter, 2)), 2, {filter.size(2), filter.size(3)});
+  return unflatten(matmul(matrix, flatten(filter, -2)), -1, {filter.size(-2), filter.size(-1)});
 }
 
 void launch(std::string_view name, Convolution how, const Tensor& x, const Tensor& y,
@@ -175,17 +175,20 @@ void Convolving::launch_weight(std::string_view name, const Tensor& weight, cons
   const Tensor transform =
       how.method == Method::winograd ? transform_matrix(how, x.dtype()) : Tensor();
 
-  // Each thread sums over its share of the pixels, which must be worth a copy of the filter.
+  // Each thread sums over its share of the pixels, which must be worth a copy of the filter. One
+  // that is transformed, and larger than the images, they share by its columns instead.
   const int64_t pixels = y.numel() / y.size(1);
   TensorType type = type_of(filter);
   if (transform.defined()) type.shape[1] = transform.size(0);
-  type.shape.insert(0, std::clamp<int64_t>(pixels / 64, 1, get_num_threads()));
+  const bool shares = transform.defined() && product(type.shape) > x.numel() + y.numel() &&
+                      filter.size(3) % 64 == 0;
+  type.shape.insert(0, shares ? 1 : std::clamp<int64_t>(pixels / 64, 1, get_num_threads()));
   const Tensor parts = allocate_in_order(
       name, type, how.method == Method::depthwise ? Shape{0, 2, 3, 4, 1} : Shape{0, 1, 2, 3, 4});
   launch(name, how, x, y, parts, {});
 
-  const Tensor total = parts.size(0) == 1 ? parts[0] : sum(parts, 0);
-  launch_copy(filter, transform.defined() ? along_taps(transform.t(), total) : total);
+  const Tensor taps = transform.defined() ? along_taps(transform.t(), parts) : parts;
+  launch_copy(filter, taps.size(0) == 1 ? taps[0] : sum(taps, 0));
 }
 
 }  // namespace retape::nn

@@ -97,12 +97,14 @@ Tensor loss_of_probabilities(const Scores& scores, const Tensor& log_probabiliti
 }  // namespace
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NllLossOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(nll_loss, input, target, options);
   return loss_of_labels(Scores("nll_loss", input, options.weight), input, target,
                         {.ignore_index = options.ignore_index, .reduction = options.reduction});
 }
 
 Tensor cross_entropy(const Tensor& input, const Tensor& target,
                      const CrossEntropyOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(cross_entropy, input, target, options);
   if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
     fail<ValueError>("cross_entropy: label_smoothing must be between 0 and 1, but it is ",
                      options.label_smoothing);

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "ops/require.h"
 #include "retape/autograd.h"
 #include "retape/nn/activations.h"
@@ -43,8 +44,7 @@ Chances floating(std::string_view op, Chances chances) {
 
 // Keeps probabilities off 0 and 1, so that their logits are finite.
 Tensor uncertain(const Tensor& probs) {
-  const double eps = probs.dtype() == float32 ? std::numeric_limits<float>::epsilon()
-                                              : std::numeric_limits<double>::epsilon();
+  const double eps = limits_of(probs.dtype()).epsilon;
   return clamp(probs, eps, 1 - eps);
 }
 

@@ -1,5 +1,6 @@
 #include "core/fail.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/nn/layers.h"
 #include "retape/random.h"
 
@@ -21,8 +22,10 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   }
   const Tensor mask =
       p == 1 ? constant(0, x.dtype())
-             : pointwise<kernel::DropoutMask>({rand_like(x), p, 1 / (1 - p)}, no_derivative,
-                                              no_derivative, no_derivative);
+             : pointwise<kernel::DropoutMask>(
+                   {rand_like(x, {.dtype = computing_dtype(x.dtype())}), p, 1 / (1 - p)},
+                   no_derivative, no_derivative, no_derivative)
+                   .to(x.dtype());
   return options.inplace ? x.mul_(mask) : x * mask;
 }
 

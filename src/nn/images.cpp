@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 
 namespace retape::nn {
 namespace {
@@ -80,7 +81,7 @@ void check_per_channel(std::string_view op, std::string_view role, const Tensor&
     fail<ShapeError>(op, ": the ", role, " ", tensor.shape(),
                      " must have an element for each of the ", Printed{channels}, " channels");
   }
-  if (tensor.dtype() != dtype) {
+  if (computing_dtype(tensor.dtype()) != computing_dtype(dtype)) {
     fail<DtypeError>(op, ": the input is ", dtype, ", but the ", role, " is ", tensor.dtype(),
                      ". Convert one of them.");
   }

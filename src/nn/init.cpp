@@ -8,6 +8,7 @@
 #include "core/host.h"
 #include "core/layout.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
 #include "retape/linalg.h"
@@ -114,6 +115,7 @@ Tensor orthogonal_(const Tensor& tensor, double gain) {
   const Tensor draws = flatten(randn_like(tensor), 1);
   const auto [u, s, vh] = linalg::svd(draws, {.full_matrices = false});
   const NoGrad no_grad;
+  const Scoped as_given(context.autocast, {});
   return tensor.copy_((matmul(u, vh) * gain).view(tensor.shape()));
 }
 

@@ -1,11 +1,10 @@
 // Layer and RMS normalisation, which differ only in whether the mean is taken off.
 
-#include <limits>
-
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/nn/init.h"
 #include "retape/nn/normalization.h"
@@ -113,6 +112,10 @@ void check_parameter(std::string_view op, std::string_view role, const Tensor& p
 Tensor normalise(std::string_view name, bool centres, const Tensor& x,
                  const Shape& normalized_shape, const LayerNormFunctionOptions& options) {
   const auto& [weight, bias, eps] = options;
+  if (is_half(x)) {
+    return in_float32(sum_dtype_of(x), normalise, name, centres, x, normalized_shape,
+                      LayerNormFunctionOptions{widened(weight), widened(bias), eps});
+  }
   check_input(name, x, normalized_shape);
   check_parameter(name, "weight", weight, {x.dtype(), normalized_shape});
   check_parameter(name, "bias", bias, {x.dtype(), normalized_shape});
@@ -133,8 +136,7 @@ Tensor layer_norm(const Tensor& x, const Shape& normalized_shape,
 
 Tensor rms_norm(const Tensor& x, const Shape& normalized_shape,
                 const RMSNormFunctionOptions& options) {
-  const double epsilon = with_real_type(
-      x.dtype(), []<class T>(T) -> double { return std::numeric_limits<T>::epsilon(); });
+  const double epsilon = limits_of(computing_dtype(x.dtype())).epsilon;
   return normalise("rms_norm", false, x, normalized_shape,
                    {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
 }

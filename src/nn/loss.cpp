@@ -100,16 +100,19 @@ Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction) {
 }
 
 Tensor mse_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(mse_loss, input, target, options);
   constexpr std::string_view op = "mse_loss";
   return weighted_mean_or_sum(op, input, square(error_of(op, input, target)), options);
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(l1_loss, input, target, options);
   constexpr std::string_view op = "l1_loss";
   return weighted_mean_or_sum(op, input, abs(error_of(op, input, target)), options);
 }
 
 Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(huber_loss, input, target, options);
   constexpr std::string_view op = "huber_loss";
   if (!(options.delta > 0)) {
     fail<ValueError>(op, ": delta must be positive, but it is ", options.delta);
@@ -122,6 +125,7 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOpti
 
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                       const SmoothL1LossOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(smooth_l1_loss, input, target, options);
   constexpr std::string_view op = "smooth_l1_loss";
   const double beta = options.beta;
   if (!(beta >= 0)) fail<ValueError>(op, ": beta must not be negative, but it is ", beta);
@@ -133,6 +137,7 @@ Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
 
 Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
                             const BinaryCrossEntropyOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(binary_cross_entropy, input, target, options);
   constexpr std::string_view op = "binary_cross_entropy";
   check_dtypes(op, input, target);
   check_same_shape(op, input, "target", target);
@@ -144,6 +149,8 @@ Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
 
 Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,
                                         const BinaryCrossEntropyWithLogitsOptions& options) {
+  if (has_half(input, target))
+    return loss_in_float32(binary_cross_entropy_with_logits, input, target, options);
   constexpr std::string_view op = "binary_cross_entropy_with_logits";
   check_dtypes(op, input, target);
   check_same_shape(op, input, "target", target);
@@ -161,6 +168,7 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
 }
 
 Tensor kl_div(const Tensor& input, const Tensor& target, const KlDivOptions& options) {
+  if (has_half(input, target)) return loss_in_float32(kl_div, input, target, options);
   constexpr std::string_view op = "kl_div";
   if (!input.is_floating_point() || !target.is_floating_point()) {
     fail<DtypeError>(op, ": the input and the target must be floating, but they are ",

@@ -3,11 +3,24 @@
 
 #include <string_view>
 
+#include "ops/precision.h"
 #include "retape/nn/losses.h"
 
 namespace retape::nn {
 
 /// Throws for `batchmean`.
 Tensor reduce(std::string_view op, const Tensor& losses, Reduction reduction);
+
+inline bool has_half(const Tensor& input, const Tensor& target) {
+  return is_half(input) || is_half(target);
+}
+
+/// `loss` of halves. A mean over many of them would lose its digits, or overflow.
+template <class Loss, class Options>
+Tensor loss_in_float32(const Loss& loss, const Tensor& input, const Tensor& target,
+                       const Options& options) {
+  return in_float32(promote_types(sum_dtype_of(input), target.dtype()), loss, input, target,
+                    options);
+}
 
 }  // namespace retape::nn

@@ -5,6 +5,7 @@
 #include "ops/in_place.h"
 #include "ops/region.h"
 #include "retape/ops/indexing.h"
+#include "retape/ops/shape.h"
 
 namespace retape::nn {
 namespace {
@@ -83,11 +84,30 @@ void check_reach(const Tensor& x, const Margins& margins, PadMode mode, int64_t 
   }
 }
 
+// It takes several kernels, but they copy much faster than one gathers.
+Tensor join_margins(const Tensor& x, const Margins& margins, PadMode mode) {
+  const int64_t axis = margins.axis;
+  const auto margin = [&](int64_t first, int64_t count) {
+    if (count == 0) return x.narrow(axis, 0, 0);
+    const int64_t start = source_of(mode, first, x.size(axis));
+    if (mode == PadMode::circular) return x.narrow(axis, start, count);
+    if (mode == PadMode::reflect) return flip(x.narrow(axis, start - count + 1, count), axis);
+    Shape shape = x.shape();
+    shape[axis] = count;
+    return x.narrow(axis, start, 1).expand(shape);
+  };
+  return cat({margin(-margins.before, margins.before), x, margin(x.size(axis), margins.after)},
+             axis);
+}
+
 Tensor pad_with_own_elements(const Tensor& x, const Margins& margins, PadMode mode) {
   const int64_t size = resolve(x.shape()[margins.axis]);
   const TensorType type{int64, {margins.size_around(x)}};
   if (has_unknown(type.shape)) return index_select(x, margins.axis, allocate("pad", type, meta));
   if (!margins.is_none()) check_reach(x, margins, mode, size);
+  if (x.device() != meta && x.numel() > 4096 && margins.cut().is_none()) {
+    return join_margins(x, margins, mode);
+  }
   const Tensor sources = allocate_constant("pad", type);
   auto* source = reinterpret_cast<int64_t*>(impl(sources).first_element());
   for (int64_t place = 0; place < type.shape[0]; ++place) {

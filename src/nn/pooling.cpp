@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "nn/images.h"
+#include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/ops.h"
 
@@ -134,7 +135,8 @@ ValuesAndIndices max_pool(const ImageForm& form, const Tensor& x, const Dims& ke
   }
   const Tensor images = form.images(x);
   const Shape shape = pooled_shape(form, x, images, how.windows, options.ceil_mode);
-  const auto [values, taps] = apply(MaxPooling{{}, form.op, how, shape}, images);
+  const auto [largest, taps] = apply(MaxPooling{{}, form.op, how, shape}, widened(images));
+  const Tensor values = is_half(x) ? converted_in_order(largest, x.dtype()) : largest;
   if (!wants_indices) return {form.result(values), {}};
   return {form.result(values),
           form.result(places_of(taps.detach(), how.windows, images.shape()[3]))};

@@ -4,6 +4,7 @@
 
 #include "dispatch/apply.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
 #include "retape/ops.h"
@@ -197,15 +198,19 @@ struct Recur : Op {
 
 LSTMResult recur(CellKind kind, bool reversed, const Tensor& x, const LSTMState& first,
                  const CellWeights& weights) {
-  const Inputs operands{
+  Inputs operands{
       x, first.h, first.c, weights.weight_ih, weights.weight_hh, weights.bias_ih, weights.bias_hh};
   std::array<const Tensor*, inputs> refs;
-  for (int input = 0; input < inputs; ++input) refs[input] = &operands[input];
+  for (int input = 0; input < inputs; ++input) {
+    refs[input] = &(operands[input] = widened(operands[input]));
+  }
 
   const char* const name = kind == CellKind::lstm ? "lstm" : kind == CellKind::gru ? "gru" : "rnn";
   const Recur op{{}, name, {.cell = kind, .reversed = reversed}, needs_tape(refs)};
   const Outputs y = apply_with(op, refs, operands);
-  return {y[hidden], {y[last_hidden], kind == CellKind::lstm ? y[last_cell] : Tensor()}};
+  const auto result = [&](Output output) { return y[output].to(weights.weight_hh.dtype()); };
+  return {result(hidden),
+          {result(last_hidden), kind == CellKind::lstm ? result(last_cell) : Tensor()}};
 }
 
 }  // namespace retape::nn

@@ -9,6 +9,7 @@
 #include "core/sizes.h"
 #include "nn/recurrence.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/nn/functional.h"
 #include "retape/nn/init.h"
@@ -38,7 +39,7 @@ struct Call {
       fail<ShapeError>(op, ": for the input ", x.shape(), ", ", role, " must be ", shape,
                        ", but it is ", tensor.shape());
     }
-    if (tensor.dtype() != x.dtype()) {
+    if (product_dtype_of(tensor) != product_dtype_of(x)) {
       fail<DtypeError>(op, ": the input is ", x.dtype(), ", but ", role, " is ", tensor.dtype(),
                        ". Convert one of them.");
     }

@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "nn/images.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/nn/padding.h"
 #include "retape/ops.h"
 #include "retape/winograd.h"
@@ -18,6 +19,7 @@ using kernel::Winograd;
 Tensor tile_matrix(const Forms& forms, Winograd::Matrix (Winograd::*which)() const, Dtype dtype) {
   const Winograd::Matrix a = (forms[0].*which)();
   const Winograd::Matrix b = (forms[1].*which)();
+  dtype = computing_dtype(dtype);
   Tensor matrix = allocate_constant("winograd", {dtype, {a.rows * b.rows, a.columns * b.columns}});
   with_real_type(dtype, [&]<class T>(T) {
     auto* entry = reinterpret_cast<T*>(impl(matrix).first_element());
@@ -37,7 +39,9 @@ Tensor transformed(const Tensor& matrix, const Tensor& tiles, int64_t rows, int6
   Shape shape = tiles.shape();
   shape[0] = rows;
   shape[1] = columns;
-  return matmul(matrix, flatten(flatten(tiles, 2), 0, 1)).view(shape);
+  return in_float32(tiles.dtype(), matmul, matrix, flatten(flatten(tiles, 2), 0, 1),
+                    MatmulOptions{})
+      .view(shape);
 }
 
 void check_tensor(std::string_view op, const Tensor& x, int64_t rank, std::string_view axes) {

@@ -13,6 +13,11 @@ void refuse_bool(std::string_view op, const Operand& x) {
   fail<DtypeError>(op, ": a bool operand has no sign. Convert it to an integer dtype first.");
 }
 
+// A number that doesn't promote operands of `dtype`. Bools take any factor, as a truth value.
+Scalar as_factor(Scalar number, Dtype dtype) {
+  return dtype == bool_ ? Scalar(number.to<bool>()) : number;
+}
+
 bool is_plain_one(Scalar factor) { return factor.dtype() != float64 && factor.to<int64_t>() == 1; }
 
 // A factor takes the dtype of the operands, and never promotes it.
@@ -25,8 +30,12 @@ void check_factor(std::string_view op, std::string_view name, Scalar factor, Dty
 
 Tensor add_multiple(std::string_view op, const Operand& a, const Operand& b, Scalar alpha) {
   return pointwise<kernel::MulAdd>(
-      op, {a, b, constant(alpha, result_type(a, b))}, [](Grad g) { return g; },
+      op, {a, b, as_factor(alpha, result_type(a, b))}, [](Grad g) { return g; },
       [](Grad g, Third alpha) { return g * alpha; }, no_derivative);
+}
+
+Tensor cube(const Tensor& x) {
+  return pointwise<kernel::Cube>("pow", {x}, [](Grad g, First x) { return g * (3 * square(x)); });
 }
 
 // Powers that a few cheap ops give, or else an undefined tensor.
@@ -39,7 +48,7 @@ Tensor simple_power(const Tensor& base, Scalar exponent) {
   const Tensor x = base.to(dtype);
   if (power == 1) return x.clone();
   if (power == 2) return square(x);
-  if (power == 3) return square(x) * x;
+  if (power == 3) return cube(x);
   if (power == 0.5) return sqrt(x);
   if (power == -0.5) return rsqrt(x);
   if (power == -1) return reciprocal(x);
@@ -83,7 +92,7 @@ Tensor addcmul(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value) 
   const Dtype dtype = common_dtype(std::array<Operand, 3>{x, a, b});
   check_factor("addcmul", "value", value, dtype);
   return pointwise<kernel::Addcmul>(
-      {x, a, b, constant(value, dtype)}, [](Grad g) { return g; },
+      {x, a, b, as_factor(value, dtype)}, [](Grad g) { return g; },
       [](Grad g, Third b, Fourth value) { return g * b * value; },
       [](Grad g, Second a, Fourth value) { return g * a * value; }, no_derivative);
 }

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/ops/shape.h"
 
 namespace retape {
@@ -30,6 +31,13 @@ Tensor Tensor::contiguous() const { return is_contiguous() ? unchanged(*this) : 
 
 Tensor Tensor::to(Dtype dtype) const {
   return dtype == this->dtype() ? unchanged(*this) : apply(Copy{{}, "to", dtype}, *this);
+}
+
+Tensor converted_in_order(const Tensor& x, Dtype dtype) {
+  if (x.is_contiguous() || may_overlap_itself(layout_of(x))) return x.to(dtype);
+  Shape order = identity_order(x.dim());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return x.stride(axis); });
+  return x.permute(order).to(dtype).permute(inverse_order(order));
 }
 
 Tensor Tensor::to(Device device) const {

@@ -121,7 +121,8 @@ struct Term {
 Tensor multiply(const Tensor& a, const Tensor& b) {
   const Dtype dtype = promote_types(a.dtype(), b.dtype());
   const Dtype wide = itemsize(dtype) == 1 ? int32 : dtype;
-  return matmul(a.to(wide), b.to(wide)).to(dtype);
+  const Tensor product = matmul(a.to(wide), b.to(wide));
+  return wide == dtype ? product : product.to(dtype);
 }
 
 class Contraction {

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "ops/precision.h"
 #include "ops/product.h"
 #include "retape/creation.h"
 #include "retape/ops/elementwise.h"
@@ -21,7 +22,7 @@ void check(std::string_view op, std::string_view form, bool fits, const Tensor& 
 void check_product(std::string_view op, std::string_view form, bool fits, const Tensor& a,
                    const Tensor& b) {
   check(op, form, fits, a, b);
-  product_dtype(op, a.dtype(), b.dtype());
+  product_dtype(op, product_dtype_of(a), product_dtype_of(b));
 }
 
 bool contracts(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {
@@ -63,7 +64,7 @@ Tensor addmm(const Tensor& input, const Tensor& a, const Tensor& b, const AddmmO
   if (!broadcasts_to(input.shape(), shape)) {
     fail<ShapeError>("addmm: the input ", input.shape(), " doesn't broadcast to ", shape);
   }
-  if (input.dtype() != a.dtype()) {
+  if (product_dtype_of(input) != product_dtype_of(a)) {
     fail<DtypeError>("addmm: the input is ", input.dtype(), ", but the factors are ", a.dtype());
   }
   const auto scaled = [](const Tensor& x, Scalar factor) {

@@ -63,7 +63,7 @@ Tensor scatter_along(const Tensor& values, const Tensor& index, const kernel::In
 }
 
 Tensor as_index(std::string_view op, const Tensor& index) {
-  if (kind_of(index.dtype()) != Kind::integer) {
+  if (category_of(index.dtype()) != Category::integer) {
     fail<DtypeError>(op, ": indices must be integers, such as int64, but they are ", index.dtype());
   }
   return index.to(int64);

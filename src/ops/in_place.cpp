@@ -127,7 +127,7 @@ void take_result(std::string_view name, const Tensor& target, const Tensor& resu
     fail<ShapeError>(name, ": the result ", result.shape(), " doesn't fit in a tensor ",
                      target.shape());
   }
-  if (kind_of(result.dtype()) > kind_of(target.dtype())) {
+  if (category_of(result.dtype()) > category_of(target.dtype())) {
     fail<DtypeError>(name, ": a ", result.dtype(), " result cannot be stored in a ", target.dtype(),
                      " tensor");
   }
@@ -148,7 +148,7 @@ bool run_in_place(std::string_view name, kernel::Formula formula, const Tensor& 
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Dtype dtype = has_condition && i == 0 ? bool_ : target.dtype();
     if (operands[i].tensor() && operands[i].tensor()->dtype() != dtype) return false;
-    tensors[i] = in_dtype(operands[i], dtype);
+    tensors[i] = as_term(operands[i], dtype);
     if (write_needs_tape(target, tensors[i]) ||
         !broadcasts_to(tensors[i].shape(), target.shape())) {
       return false;

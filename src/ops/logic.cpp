@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/pointwise.h"
@@ -52,6 +53,13 @@ bool holds_everywhere(std::string_view op, const Tensor& truths) {
   return truths.numel() == 0 || amin(truths).item<bool>();
 }
 
+// Unequal tensors nearly always differ in their first element.
+bool differ_at_once(const Tensor& a, const Tensor& b) {
+  const bool can_look = !context.recorder && a.device() == cpu && b.device() == cpu;
+  if (!can_look || a.dtype() != b.dtype() || a.numel() == 0) return false;
+  return with_type(a.dtype(), [&]<class T>(T) { return *a.data<T>() != *b.data<T>(); });
+}
+
 }  // namespace
 
 Tensor eq(const Operand& a, const Operand& b) { return pointwise<kernel::Eq>({a, b}); }
@@ -76,7 +84,8 @@ bool allclose(const Tensor& a, const Tensor& b, const CloseOptions& options) {
 bool equal(const Tensor& a, const Tensor& b) {
   note_use(a);
   note_use(b);
-  return unify(a.shape(), b.shape()) && holds_everywhere("equal", a == b);
+  if (!unify(a.shape(), b.shape())) return false;
+  return !differ_at_once(a, b) && holds_everywhere("equal", a == b);
 }
 
 Tensor logical_and(const Operand& a, const Operand& b) {

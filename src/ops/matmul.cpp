@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/apply.h"
+#include "ops/precision.h"
 #include "ops/product.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/products.h"
@@ -52,8 +53,13 @@ Tensor checked_product(std::string_view op, const ProductForm& form, const Tenso
   if (bias.defined() && !broadcasts_to(bias.shape(), *shape)) {
     fail<ShapeError>(op, ": the bias ", bias.shape(), " doesn't broadcast to the result ", *shape);
   }
-  if (bias.defined() && bias.dtype() != dtype && bias.dtype() != a.dtype()) {
+  if (bias.defined() && bias.dtype() != dtype && product_dtype_of(bias) != a.dtype()) {
     fail<DtypeError>(op, ": the bias is ", bias.dtype(), ", but the result is ", dtype);
+  }
+  if (is_half(a)) {
+    ProductForm of_halves = form;
+    of_halves.keeps_sums = dtype == float32;
+    return product(of_halves, a, b, widened(bias));
   }
   if (is_floating_point(dtype)) {
     if (dtype == a.dtype()) return product(form, a, b, bias);
@@ -65,6 +71,15 @@ Tensor checked_product(std::string_view op, const ProductForm& form, const Tenso
   return product(form, a, b) + (form.order.empty() ? term : term.permute(form.order));
 }
 
+Tensor autocast(const Tensor& x) {
+  const Dtype dtype = product_dtype_of(x);
+  return dtype == x.dtype() ? x : converted_in_order(x, dtype);
+}
+
+bool needs_autocast(const Tensor& a, const Tensor& b) {
+  return product_dtype_of(a) != a.dtype() || product_dtype_of(b) != b.dtype();
+}
+
 // A tensor of open shape that turns out to be a matrix.
 void settle_as_matrix(const Tensor& x) {
   if (is_open(x.shape())) impl(x).layout = dense_layout(x.dtype(), {fresh_size(), fresh_size()});
@@ -73,6 +88,7 @@ void settle_as_matrix(const Tensor& x) {
 // What `matmul` and `dense` share: vectors, open shapes and `units`.
 Tensor numpy_product(std::string_view op, const ProductForm& form, const Tensor& a, const Tensor& b,
                      const Tensor& bias, const DenseOptions& options) {
+  if (needs_autocast(a, b)) return numpy_product(op, form, autocast(a), autocast(b), bias, options);
   const Dtype dtype = product_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
   if (options.units || form.kind == ProductKind::dense) settle_as_matrix(b);
   if (is_open(a.shape()) || is_open(b.shape())) return allocate(op, {dtype, open_shape()}, meta);
@@ -135,13 +151,15 @@ Dtype product_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> 
   const Dtype natural = bytes ? int32 : a;
   const Dtype result = wanted.value_or(natural);
   if ((bytes || (a == b && itemsize(a) > 1)) &&
-      (result == natural || (a == float32 && result == float64))) {
+      (result == natural || (a == float32 && result == float64) ||
+       (is_half(a) && result == float32))) {
     return result;
   }
   fail<DtypeError>(
       op, ": cannot multiply ", a, " by ", b, wanted ? message(" into ", *wanted) : "",
-      ". Both must be float32, float64, int32 or int64, which gives the same dtype, or ",
-      "float64 from float32; uint8 or int8 by int8 gives int32.");
+      ". Both must have one dtype, floating or int32 or int64, which the result has too; or ",
+      "float32 from float16 or bfloat16; or float64 from float32. uint8 or int8 by int8 gives "
+      "int32.");
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
@@ -159,6 +177,7 @@ Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias,
 
 Tensor batch_matmul(const Tensor& a, const Tensor& b, const Tensor& bias,
                     const BatchMatmulOptions& options) {
+  if (needs_autocast(a, b)) return batch_matmul(autocast(a), autocast(b), bias, options);
   constexpr std::string_view op = "batch_matmul";
   const Dtype dtype = product_dtype(op, a.dtype(), b.dtype(), options.out_dtype);
   if (is_open(a.shape()) || is_open(b.shape())) return allocate(op, {dtype, open_shape()}, meta);

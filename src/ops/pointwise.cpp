@@ -14,14 +14,14 @@ using kernel::Typing;
 struct Pointwise : Op {
   std::string_view name;
   const PointwiseRule* rule;
+  Dtype dtype;
 
   TensorType type(TensorRefs inputs) const {
     Shape shape = inputs[0]->shape();
     for (const Tensor* input : inputs.subspan(1)) {
       shape = common_shape(name, shape, input->shape());
     }
-    const bool is_predicate = signature(rule->formula).typing == Typing::predicate;
-    return {is_predicate ? bool_ : inputs.back()->dtype(), shape};
+    return {dtype, shape};
   }
 
   void launch(const Tensor& result, TensorRefs inputs) const {
@@ -39,10 +39,10 @@ struct Pointwise : Op {
 
 // A weaker class of operands counts only if it is of a higher kind.
 std::optional<Dtype> outrank(std::optional<Dtype> strong, std::optional<Dtype> weak) {
-  return !strong || (weak && kind_of(*weak) > kind_of(*strong)) ? weak : strong;
+  return !strong || (weak && category_of(*weak) > category_of(*strong)) ? weak : strong;
 }
 
-Dtype computing_dtype(Typing typing, std::span<const Operand> operands) {
+Dtype operand_dtype(Typing typing, std::span<const Operand> operands) {
   const Dtype dtype = common_dtype(operands);
   if (is_floating_point(dtype)) return dtype;
   if (typing == Typing::real) return get_default_dtype();
@@ -77,6 +77,11 @@ Dtype common_dtype(std::span<const Operand> operands) {
   return dtype == float64 && tensors != float64 ? get_default_dtype() : dtype;
 }
 
+Tensor as_term(const Operand& x, Dtype dtype) {
+  const bool is_number = !x.tensor() || (x.tensor()->shape().empty() && own_dtype(x) != dtype);
+  return in_dtype(x, is_number ? computing_dtype(dtype) : dtype);
+}
+
 void check_floating(std::string_view op, Dtype dtype) {
   if (is_floating_point(dtype)) return;
   fail<DtypeError>(op, ": the dtype must be floating, but it is ", dtype);
@@ -90,21 +95,22 @@ Tensor apply_pointwise(std::string_view name, const PointwiseRule& rule,
                        std::span<const Operand> operands) {
   const kernel::Signature& formula = signature(rule.formula);
   const std::size_t conditions = formula.typing == Typing::selection ? 1 : 0;
-  const Dtype dtype = computing_dtype(formula.typing, operands.subspan(conditions));
+  const Dtype dtype = operand_dtype(formula.typing, operands.subspan(conditions));
   if (formula.typing == Typing::integral && is_floating_point(dtype)) {
     fail<DtypeError>(name, ": the dtype must be an integer or bool, but it is ", dtype);
   }
 
+  const bool is_predicate = formula.typing == Typing::predicate;
   std::array<Tensor, kernel::max_arity> converted;
   std::array<const Tensor*, kernel::max_arity> inputs{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
     inputs[i] = operands[i].tensor();
     if (inputs[i] && (i < conditions || inputs[i]->dtype() == dtype)) continue;
-    converted[i] = in_dtype(operands[i], dtype);
+    converted[i] = is_predicate ? in_dtype(operands[i], dtype) : as_term(operands[i], dtype);
     inputs[i] = &converted[i];
   }
   const TensorRefs given(inputs.data(), operands.size());
-  return apply_with(Pointwise{{}, name, &rule}, given, given);
+  return apply_with(Pointwise{{}, name, &rule, is_predicate ? bool_ : dtype}, given, given);
 }
 
 void launch_formula(kernel::Formula formula, const Tensor& result, TensorRefs inputs) {

@@ -97,6 +97,9 @@ inline Tensor in_dtype(const Operand& x, Dtype dtype) {
   return x.tensor() ? x.tensor()->to(dtype) : constant(x.number(), dtype);
 }
 
+/// The same for arithmetic, where a number or a scalar beside halves keeps float32's digits.
+Tensor as_term(const Operand& x, Dtype dtype);
+
 /// Throws a DtypeError unless `dtype` is floating.
 void check_floating(std::string_view op, Dtype dtype);
 

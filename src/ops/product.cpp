@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "ops/region.h"
 
 namespace retape {
@@ -111,7 +112,8 @@ struct Product : Op {
 
   TensorType type(const Tensor& a, const Tensor& b, const Tensor& /*bias*/) const {
     const Layout natural{.shape = *product_shape(form, a.shape(), b.shape())};
-    return {itemsize(a.dtype()) == 1 ? int32 : a.dtype(), permuted(natural, form.order).shape};
+    const Dtype dtype = itemsize(a.dtype()) == 1 ? int32 : form.keeps_sums ? float32 : a.dtype();
+    return {dtype, permuted(natural, form.order).shape};
   }
 
   void launch(const Tensor& result, const Tensor& a, const Tensor& b, const Tensor& bias) const {
@@ -120,7 +122,7 @@ struct Product : Op {
     const int64_t last = c.shape.size() - 1;
     if (c.strides[last] != 1 && c.strides[last - 1] != 1) {
       // No GEMM writes a matrix whose elements all lie apart.
-      const ProductForm natural{form.kind, form.transpose_a, form.transpose_b};
+      const ProductForm natural{form.kind, form.transpose_a, form.transpose_b, {}, form.keeps_sums};
       return launch_copy(alias(result, c), product(natural, a, b, bias));
     }
     const Shape batch = batch_of(c.shape);
@@ -143,7 +145,7 @@ struct Product : Op {
     const Tensor g =
         form.order.empty() ? pass.grad() : pass.grad().permute(inverse_order(form.order));
     if (input == 2) return g;
-    const Tensor other = pass.input(1 - input);
+    const Tensor other = pass.input(1 - input).to(g.dtype());
     const Shape& shape = pass.input_shape(input);
     const auto [ta, tb] = std::pair(form.transpose_a, form.transpose_b);
     if (input == 0) {

@@ -16,13 +16,16 @@ struct ProductForm {
   bool transpose_b = false;
   /// Axis i of the result is axis `order[i]` of (..., m, n). Empty for that order itself.
   Shape order = {};
+  /// The float32 sums of halves are the result, unrounded.
+  bool keeps_sums = false;
 };
 
 /// The dtype of a product, which is `wanted` if that is given. Throws if no GEMM takes these.
 Dtype product_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> wanted = {});
 
 /// a b + bias, for operands of rank 2 or more whose contracted sizes agree, and of dtypes that a
-/// GEMM takes. The bias may be undefined; it has the result's dtype and broadcasts to (..., m, n).
+/// GEMM takes. The bias may be undefined; it has the dtype of the sums and broadcasts to (..., m,
+/// n).
 Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const Tensor& bias = {});
 
 /// `result` without the axis of size 1 that stood in for a vector. The tape still names the

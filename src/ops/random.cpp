@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/ops/elementwise.h"
 
@@ -26,10 +27,22 @@ Tensor draw(std::string_view op, const kernel::Random& random, const Shape& shap
   return result;
 }
 
+RandomOptions in(Dtype dtype, RandomOptions options) {
+  options.dtype = dtype;
+  return options;
+}
+
 Tensor draw_real(std::string_view op, Kind kind, const Shape& shape, const RandomOptions& options) {
   const Dtype dtype = options.dtype ? *options.dtype : get_default_dtype();
   check_floating(op, dtype);
-  return draw(op, {kind}, shape, dtype, options);
+  if (!is_half(dtype) || kind != Kind::uniform) {
+    return draw(op, {kind}, shape, computing_dtype(dtype), in(dtype, options));
+  }
+  // To nearest, a draw could round up to 1.
+  const Tensor draws =
+      draw(op, {kind}, shape, float32, {{}, options.device, false, options.generator});
+  const double spacing = limits_of(dtype).epsilon / 2;
+  return (floor(draws / spacing) * spacing).to(dtype).requires_grad_(options.requires_grad);
 }
 
 Tensor draw_integers(std::string_view op, int64_t low, int64_t high, const Shape& shape,
@@ -55,7 +68,9 @@ RandomOptions like(const Tensor& input, RandomOptions options) {
 // target = shift + scale draws
 const Tensor& draw_into(std::string_view op, Kind kind, const Tensor& target, double shift,
                         double scale, const Generator& generator) {
-  const Tensor draws = draw_real(op, kind, target.shape(), like(target, {.generator = generator}));
+  const Tensor draws =
+      draw_real(op, kind, target.shape(),
+                like(target, {.dtype = computing_dtype(target.dtype()), .generator = generator}));
   return in_place<kernel::MulAdd>(op, target, {shift, draws, scale},
                                   [&] { return add(shift, draws, {.alpha = scale}); });
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape {
@@ -127,7 +128,8 @@ void launch_reduce(std::string_view name, kernel::Reduce reduce, const Tensor& r
 
   // The axes lie apart, so they go in turn.
   const ReducedAxes first{first_run(axes, x.shape()), true};
-  const Tensor partial = allocate(name, {x.dtype(), first.result_shape(x.shape())}, x.device());
+  const Tensor partial =
+      allocate(name, {computing_dtype(x.dtype()), first.result_shape(x.shape())}, x.device());
   launch_reduce(name, {reduce.kind}, partial, x, first.axes);
   if (reduce.kind == Kind::sum_of_squares) reduce.kind = Kind::sum;
   launch_reduce(name, reduce, result, partial, axes);

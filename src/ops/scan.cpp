@@ -70,15 +70,18 @@ struct Prod : Op {
   static Saves saves(int /*input*/) { return Saves::input(0); }
 
   // Each element's derivative is the product of those before it and of those after it.
+  static Tensor others_of(const Tensor& x, int64_t axis) {
+    const auto before = [&](const Tensor& t) { return cumprod(delayed(t, axis, 1), axis); };
+    return before(x) * flip(before(flip(x, axis)), axis);
+  }
   Tensor gradient(const Backward& pass, int /*input*/) const {
     const Tensor x = pass.input(0);
     if (x.dim() == 0) return pass.grad();
     const Dims axes = reduced.dims(x.dim());
+    if (axes.size() == 1) return reduced.restore(pass.grad(), x.shape()) * others_of(x, axes[0]);
     const Dims front = identity_order(axes.size());
     const Tensor moved = movedim(x, axes, front);
-    const Tensor lanes = flatten(moved, 0, axes.size() - 1);
-    const auto before = [](const Tensor& t) { return cumprod(delayed(t, 0, 1), 0); };
-    const Tensor others = before(lanes) * flip(before(flip(lanes, 0)), 0);
+    const Tensor others = others_of(flatten(moved, 0, axes.size() - 1), 0);
     return reduced.restore(pass.grad(), x.shape()) *
            movedim(others.reshape(moved.shape()), front, axes);
   }

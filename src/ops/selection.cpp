@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape {
@@ -78,8 +79,7 @@ Tensor filler(std::string_view op, const Operand& value, Dtype dtype) {
 
 // posinf and neginf, with their defaults.
 std::pair<double, double> finite_extremes(const NanToNumOptions& options, Dtype dtype) {
-  const double largest =
-      dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const double largest = limits_of(dtype).max;
   return {options.posinf.value_or(largest), options.neginf.value_or(-largest)};
 }
 

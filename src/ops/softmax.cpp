@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "dispatch/apply.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
 
@@ -54,10 +55,12 @@ struct Softmax : Op {
 }  // namespace
 
 Tensor softmax(const Tensor& x, int64_t dim) {
+  if (is_half(x)) return in_float32(sum_dtype_of(x), softmax, x, dim);
   return apply(Softmax{{}, "softmax", false, dim}, x);
 }
 
 Tensor log_softmax(const Tensor& x, int64_t dim) {
+  if (is_half(x)) return in_float32(sum_dtype_of(x), log_softmax, x, dim);
   return apply(Softmax{{}, "log_softmax", true, dim}, x);
 }
 

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/host.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "ops/reduce.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
@@ -76,10 +77,11 @@ Tensor quantify(std::string_view name, const Tensor& x, const Dims& dim, bool ke
 }  // namespace
 
 Tensor var(const Tensor& x, const Dims& dim, const VarianceOptions& options) {
-  return variance("var", x, dim, options);
+  return in_float32(sum_dtype_of(x), variance, "var", x, dim, options);
 }
 
 Tensor std(const Tensor& x, const Dims& dim, const VarianceOptions& options) {
+  if (is_half(x)) return in_float32(sum_dtype_of(x), retape::std, x, dim, options);
   return power_flat_at_zero(variance("std", x, dim, options), 0.5);
 }
 
@@ -87,8 +89,12 @@ Tensor norm(const Tensor& input, double p, const Dims& dim, const ReduceOptions&
   check_floating("norm", input.dtype());
   const Tensor x = converted(input, options);
   check_floating("norm", x.dtype());
-  const auto reduced = ReducedAxes::of("norm", x, dim, options.keepdim);
   const ReduceOptions keep{.keepdim = options.keepdim};
+  if (is_half(x)) {
+    return in_float32(
+        sum_dtype_of(x), [&](const Tensor& wide) { return norm(wide, p, dim, keep); }, x);
+  }
+  const auto reduced = ReducedAxes::of("norm", x, dim, options.keepdim);
   if (p == 2) return power_flat_at_zero(apply(SumOfSquares{{}, "norm", reduced}, x), 0.5);
   if (p == 1) return sum(abs(x), dim, keep);
   if (p == 0) return sum((x != 0).to(x.dtype()), dim, keep);
@@ -103,6 +109,7 @@ Tensor logsumexp(const Tensor& input, const Dims& dim, const ReduceOptions& opti
   const Tensor x = to_floating(converted(input, options));
   const auto reduced = ReducedAxes::of("logsumexp", x, dim, options.keepdim);
   const ReduceOptions keep{.keepdim = options.keepdim};
+  if (is_half(x)) return in_float32(sum_dtype_of(x), logsumexp, x, dim, keep);
   if (reduced.count(x.shape()) == 0) return log(sum(x, dim, keep));
   // An infinite peak would cancel to NaN, and there the plain sum is right.
   const Tensor peak = nan_to_num(amax(x.detach(), dim, keep), {.posinf = 0, .neginf = 0});

@@ -1,6 +1,7 @@
 // Sums and means.
 
 #include "core/fail.h"
+#include "ops/precision.h"
 #include "ops/reduce.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
@@ -60,12 +61,12 @@ Tensor summable(const Tensor& x) { return x.is_floating_point() ? x : x.to(int64
 
 Tensor sum(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
   const Sum op{{}, "sum", ReducedAxes::of("sum", x, dim, options.keepdim)};
-  if (!options.dtype) return apply(op, summable(x));
+  if (!options.dtype) return apply(op, summable(is_half(x) ? x.to(sum_dtype_of(x)) : x));
   return apply(op, summable(x.to(*options.dtype))).to(*options.dtype);
 }
 
 Tensor mean(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
-  const Dtype dtype = options.dtype.value_or(x.dtype());
+  const Dtype dtype = options.dtype.value_or(sum_dtype_of(x));
   if (!is_floating_point(dtype)) {
     fail<DtypeError>("mean: the dtype must be floating, but it is ", dtype, ". Convert it first.");
   }

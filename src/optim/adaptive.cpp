@@ -1,6 +1,7 @@
 // RMSprop, Adagrad and Adadelta. They are written with ops, which a plan fuses.
 
 #include "core/fail.h"
+#include "ops/precision.h"
 #include "optim/settings.h"
 #include "retape/ops/elementwise.h"
 
@@ -33,8 +34,7 @@ class Settings {
 
 // A moment that decays long enough turns subnormal, and would then slow every later step.
 const Tensor& store(const Tensor& moment, const Tensor& value) {
-  const double least = value.dtype() == float32 ? std::numeric_limits<float>::min()
-                                                : std::numeric_limits<double>::min();
+  const double least = limits_of(computing_dtype(value.dtype())).tiny;
   return moment.copy_(where(abs(value) < least, 0, value));
 }
 

@@ -9,6 +9,7 @@
 #include "optim/shared.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
+#include "retape/ops/elementwise.h"
 
 namespace retape::optim {
 namespace {
@@ -103,14 +104,37 @@ void Optimizer::step() {
   std::vector<Tensor> ready;
   for (const ParamGroup& group : param_groups()) {
     ready.reserve(group.params.size());
-    for (const Dtype dtype : {float32, float64}) {
+    for (const Dtype dtype : {float32, float64, bfloat16, float16}) {
       ready.clear();
       for (const Tensor& parameter : group.params) {
-        if (parameter.dtype() == dtype && parameter.grad().defined()) ready.push_back(parameter);
+        if (parameter.dtype() == dtype && parameter.grad().defined()) {
+          ready.push_back(shared_->noted(parameter));
+        }
       }
       if (!ready.empty()) update(group, ready);
     }
   }
+}
+
+void Optimizer::step_unless(const Tensor& skips) {
+  if (!context.recorder) return skips.item<bool>() ? void() : step();
+  const NoGrad no_grad;
+  std::vector<std::pair<Tensor, Tensor>> journal;
+  const Scoped keeping(shared_->journal, &journal);
+  step();
+  // Last to first, so that what was noted twice ends as it began.
+  for (; !journal.empty(); journal.pop_back()) {
+    const auto& [written, before] = journal.back();
+    written.copy_(where(skips, before, written));
+  }
+}
+
+std::vector<Tensor> Optimizer::parameters() const {
+  std::vector<Tensor> all;
+  for (const ParamGroup& group : param_groups()) {
+    all.insert(all.end(), group.params.begin(), group.params.end());
+  }
+  return all;
 }
 
 Tensor Optimizer::step(const std::function<Tensor()>& closure) {
@@ -124,20 +148,23 @@ Tensor Optimizer::kept(const Tensor& parameter, std::string_view name, double in
   Shared::Kept& state = shared_->kept[&impl(parameter)];
   const bool is_step = name == "step";
   const Dtype dtype = is_step ? float64 : parameter.dtype();
-  const Unrecorded once;
   auto entry = std::ranges::find(state.tensors, name, &StateDict::Entry::first);
   if (entry == state.tensors.end()) {
+    const Unrecorded once;
     state.parameter = parameter;
     const Tensor fresh = full(is_step ? Shape() : parameter.shape(), initial, {.dtype = dtype});
-    return state.tensors.emplace_back(name, fresh).second;
+    entry = state.tensors.emplace(entry, name, fresh);
   }
   Tensor& tensor = entry->second;
   if (!is_step && tensor.shape() != parameter.shape()) {
     fail<ShapeError>(shared_->name, ": a parameter is now ", parameter.shape(), ", but its ", name,
                      " is ", tensor.shape(), ". Make a new optimizer.");
   }
-  if (tensor.dtype() != dtype) tensor = tensor.to(dtype);
-  return tensor;
+  if (tensor.dtype() != dtype) {
+    const Unrecorded once;
+    tensor = tensor.to(dtype);
+  }
+  return shared_->noted(tensor);
 }
 
 }  // namespace retape::optim

@@ -19,6 +19,13 @@ struct Optimizer::Shared {
   std::map<const TensorImpl*, Kept> kept;
   /// Rises when `kept` has tensors replaced.
   int revision = 0;
+  /// During a step that may have to be undone: what it writes, each with a copy from before.
+  std::vector<std::pair<Tensor, Tensor>>* journal = nullptr;
+
+  const Tensor& noted(const Tensor& tensor) const {
+    if (journal) journal->emplace_back(tensor, tensor.clone());
+    return tensor;
+  }
 };
 
 }  // namespace retape::optim

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "ops/pointwise.h"
 #include "plan/plan.h"
@@ -32,8 +33,9 @@ double tolerance(const Outcome& eager, const std::vector<double>& values) {
     largest = std::max(largest, std::abs(values[i]));
     largest_change = std::fmax(largest_change, std::abs(values[i] - before[i]));
   }
-  const double epsilon = eager.values.dtype() == float32 ? 0x1p-23 : 0x1p-52;
-  return epsilon * (4 * largest + 4096 * std::min(largest_change, 2 * largest));
+  const double epsilon = limits_of(eager.values.dtype()).epsilon;
+  const double of_change = std::min(4096 * epsilon, 1.0 / 32);
+  return 4 * epsilon * largest + of_change * std::min(largest_change, 2 * largest);
 }
 
 [[noreturn]] void report(const std::string& difference) {

@@ -94,7 +94,7 @@ bool Guards::have_expired() const {
 
 bool Guards::pass(std::string_view call_key, std::span<const Tensor> arguments,
                   Inputs& found) const {
-  return call_key == key && grad_enabled == context.grad_enabled &&
+  return call_key == key && grad_enabled == context.grad_enabled && autocast == context.autocast &&
          inputs_match(arguments, found) && state_is_as_recorded() && inputs_lie_apart(found);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "dispatch/context.h"
 #include "plan/bindings.h"
 #include "retape/cell.h"
 
@@ -69,6 +70,7 @@ struct MemoryRange : Extent {
 struct Guards {
   std::string key;
   bool grad_enabled = true;
+  AutocastModes autocast;
   std::uint32_t kernel_settings = 0;
   std::vector<InputGuard> inputs;
   std::vector<Captured> captured;

@@ -40,6 +40,7 @@ class StepRecorder final : public Recorder, Provenance {
   void run(detail::Call& call) {
     guards_.key = call.key;
     guards_.grad_enabled = context.grad_enabled;
+    guards_.autocast = context.autocast;
     guards_.kernel_settings = kernel::settings_revision;
     {
       const Scoped<Recorder*> recording(context.recorder, this);
@@ -47,6 +48,9 @@ class StepRecorder final : public Recorder, Provenance {
       std::vector<Tensor> arguments;
       for (const Tensor& argument : call.arguments) arguments.push_back(add_input(argument, {}));
       call.invoke(arguments);
+      if (context.autocast != guards_.autocast) {
+        refuse_to_record("leaving autocast changed", "Change it for a block.");
+      }
       if (context.grad_enabled != guards_.grad_enabled) {
         refuse_to_record("leaving grad mode changed", "Change it for a block, with no_grad.");
       }

@@ -146,7 +146,9 @@ class Training final : public train::Task {
       // Later calls are a line search's trials, which may well overshoot.
       if (!metrics) metrics = measure(output, batch.back(), loss);
       loss.backward();
-      if (options_.clip_grad_norm) nn::clip_grad_norm_(parameters(), *options_.clip_grad_norm);
+      if (options_.clip_grad_norm) {
+        nn::clip_grad_norm_(optimizer_.parameters(), *options_.clip_grad_norm);
+      }
       return loss;
     });
     return metrics.value();
@@ -155,14 +157,6 @@ class Training final : public train::Task {
   std::vector<Tensor> evaluate(const Batch& batch) const {
     const Tensor output = predict(batch);
     return measure(output, batch.back(), loss_(output, batch.back()));
-  }
-
-  std::vector<Tensor> parameters() const {
-    std::vector<Tensor> all;
-    for (const optim::ParamGroup& group : optimizer_.param_groups()) {
-      all.insert(all.end(), group.params.begin(), group.params.end());
-    }
-    return all;
   }
 
   void erase_bar() {

@@ -209,6 +209,16 @@ TEST_CASE("auto takes Winograd only for enough channels and tiles, and is accura
   CHECK(occurrences(check({{1, 64, 4, 4}, {64, 64, 3, 3}, {.padding = 1}}), "winograd") == 0);
 }
 
+TEST_CASE("threads share the gradient of a large filter by its columns") {
+  const SavedSettings saved;
+  for (const int threads : {2, 5}) {
+    set_num_threads(threads);
+    check({{2, 24, 5, 7},
+           {256, 12, 3, 3},
+           {.padding = 1, .groups = 2, .algorithm = nn::ConvAlgorithm::winograd}});
+  }
+}
+
 TEST_CASE("a 1x1 convolution is one kernel in either memory format") {
   const Tensor weight = randn({7, 5, 1, 1});
   const Tensor bias = randn({7});
@@ -257,7 +267,8 @@ TEST_CASE("a plan keeps the channels last from layer to layer, and fuses what li
   step(randn({2, 3, 10, 14}, {float64}));
   const std::string table = step.explain();
   CHECK(mentions(table, {"conv2d+relu", "rescale+relu", "rescale+mul_add"}));
-  CHECK(occurrences(table, "patches, channels last") == 5);
+  CHECK(occurrences(table, "patches, channels last") + occurrences(table, "3), channels last") ==
+        5);
   CHECK(table.rfind("relu_backward") < table.rfind("max_pool_gradient"));
 }
 

@@ -51,8 +51,10 @@ void on_each_strategy(const Check& check) {
       cpu::set_simd_target(target);
       check();
     }
-    set_gemm_backend("blas");
-    check();
+    for (const std::string& strategy : gemm_backends()) {
+      set_gemm_backend(strategy);
+      if (strategy != "native") check();
+    }
   }
 }
 
@@ -231,7 +233,7 @@ TEST_CASE("gemm: a forced strategy runs, or gives way with one warning that says
   CHECK(strategy(Order::reversed).starts_with("native"));
   CHECK(strategy(Order::spread).starts_with("native"));
   REQUIRE(Settings::warnings.size() == 1);
-  CHECK(Settings::warnings[0].find("BLAS needs stride 1") != std::string::npos);
+  CHECK(Settings::warnings[0].find("needs stride 1") != std::string::npos);
 }
 
 TEST_CASE("gemm: auto takes BLAS only for large products on the baseline target") {
@@ -264,8 +266,7 @@ TEST_CASE("gemm: other users of OpenBLAS keep their number of threads") {
 
 TEST_CASE("gemm: an unknown strategy is refused, and changes nothing") {
   const std::string before = get_gemm_backend();
-  CHECK_THROWS_WITH_AS(set_gemm_backend("mkl"),
-                       R"(set_gemm_backend: expected "auto", "blas" or "native", got "mkl")",
+  CHECK_THROWS_WITH_AS(set_gemm_backend("mkl"), doctest::Contains(R"(, but not "mkl")"),
                        ValueError);
   CHECK(get_gemm_backend() == before);
 }

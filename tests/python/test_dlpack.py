@@ -39,8 +39,8 @@ def test_what_cannot_be_exchanged_is_refused():
         np.from_dlpack(retape.ones(2, requires_grad=True))
     with pytest.raises(BufferError, match="negative stride"):
         np.from_dlpack(retape.ones(2)[::-1])
-    with pytest.raises(TypeError, match="float16"):
-        retape.from_dlpack(np.ones(2, "float16"))
+    with pytest.raises(TypeError, match="16 bits"):
+        retape.from_dlpack(np.ones(2, "int16"))
     with pytest.raises(TypeError, match="list"):
         retape.from_dlpack([1, 2])
     with pytest.raises(retape.CompileError):

@@ -1,8 +1,8 @@
 // The three matrix products, and what is built on them. A flag swaps the last two axes of its
 // operand, and never copies it.
 //
-// Both operands have one dtype. `out_dtype` may widen float32 to float64. The product of uint8 or
-// int8 with int8 is an exact int32.
+// Both operands have one dtype. `out_dtype` may widen a half to float32, in which its sums are
+// taken anyway, and float32 to float64. The product of uint8 or int8 with int8 is an exact int32.
 #pragma once
 
 #include <optional>

@@ -202,6 +202,12 @@ class Module(Members):
     def cpu(self: _Self) -> _Self:
         return self.to("cpu")
 
+    def half(self: _Self) -> _Self:
+        return self.to(_types.float16)
+
+    def bfloat16(self: _Self) -> _Self:
+        return self.to(_types.bfloat16)
+
     def float(self: _Self) -> _Self:
         return self.to(_types.float32)
 

@@ -1,6 +1,5 @@
 #include "cpu/gemm/blas.h"
 
-#include <array>
 #include <complex>  // cxxblas uses it without including it.
 #include <limits>
 #include <optional>
@@ -11,6 +10,7 @@
 #include <xflens/cxxblas/cxxblas.cxx>  // NOLINT(bugprone-suspicious-include)
 
 #include "cpu/gemm/epilogue.h"
+#include "cpu/gemm/leading.h"
 #include "cpu/one_blas_thread.h"
 
 namespace retape::kernel::cpu::gemm {
@@ -18,56 +18,29 @@ namespace {
 
 using Index = xt::blas_index_t;
 
-// How a row-major CBLAS call reads a matrix.
-struct Reading {
-  cxxblas::Transpose transpose;
-  Index leading;
-};
-
-constexpr bool fits(int64_t size) { return size <= std::numeric_limits<Index>::max(); }
-
-std::optional<Index> row_major_leading(const Matrix& x, int64_t rows, int64_t columns) {
-  const int64_t leading = rows == 1 ? columns : x.row_stride;
-  if ((columns > 1 && x.column_stride != 1) || leading < columns || !fits(leading)) return {};
-  return static_cast<Index>(leading);
-}
-
-std::optional<Reading> reading(const Matrix& x, int64_t rows, int64_t columns) {
-  if (const auto leading = row_major_leading(x, rows, columns)) {
-    return Reading{cxxblas::NoTrans, *leading};
-  }
-  if (const auto leading = row_major_leading(x.transposed(), columns, rows)) {
-    return Reading{cxxblas::Trans, *leading};
-  }
-  return {};
-}
-
 template <class T>
 void call_gemm(const Product& product) {
-  const auto [m, n, k] = std::array{product.m, product.n, product.k};
-  const Reading a = reading(product.a, m, k).value();
-  const Reading b = reading(product.b, k, n).value();
+  const auto [a, b, c] = Leadings::of(product).value();
+  const auto flag = [](Leading x) { return x.is_transposed ? cxxblas::Trans : cxxblas::NoTrans; };
   const OneBlasThread one_thread;
-  cxxblas::gemm<Index>(cxxblas::RowMajor, a.transpose, b.transpose, static_cast<Index>(m),
-                       static_cast<Index>(n), static_cast<Index>(k), static_cast<T>(product.alpha),
-                       product.a.elements<const T>(), a.leading, product.b.elements<const T>(),
-                       b.leading, static_cast<T>(product.beta), product.c.elements<T>(),
-                       row_major_leading(product.c, m, n).value());
+  cxxblas::gemm<Index>(cxxblas::RowMajor, flag(a), flag(b), product.m, product.n, product.k,
+                       static_cast<T>(product.alpha), product.a.elements<const T>(), a.stride,
+                       product.b.elements<const T>(), b.stride, static_cast<T>(product.beta),
+                       product.c.elements<T>(), c);
 }
 
 }  // namespace
 
 const char* Blas::obstacle(Dtype dtype, const Product& product) {
-  const auto [m, n, k] = std::array{product.m, product.n, product.k};
-  if (!is_floating_point(dtype)) return "BLAS takes only float32 and float64";
-  if (!fits(m) || !fits(n) || !fits(k)) return "a size is too large for the integers of BLAS";
+  if (dtype != float32 && dtype != float64) return "BLAS takes only float32 and float64";
   if (product.alpha == 0) return "BLAS would drop NaN and infinity when alpha is 0";
-  if (!reading(product.a, m, k) || !reading(product.b, k, n) ||
-      !row_major_leading(product.c, m, n)) {
-    return "BLAS needs stride 1 along one axis of each matrix, and ascending, distinct rows or "
-           "columns along the other";
-  }
-  return nullptr;
+  const std::optional<Leadings> leadings = Leadings::of(product);
+  if (!leadings) return Leadings::requirement;
+  const auto [a, b, c] = *leadings;
+  const int64_t largest = std::max({product.m, product.n, product.k, a.stride, b.stride, c});
+  return largest > std::numeric_limits<Index>::max()
+             ? "a size is too large for the integers of BLAS"
+             : nullptr;
 }
 
 std::string Blas::library() {

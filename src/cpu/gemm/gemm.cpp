@@ -7,9 +7,11 @@
 #include "cpu/gemm/epilogue.h"
 #include "cpu/gemm/integer.h"
 #include "cpu/gemm/native.h"
+#include "cpu/gemm/onednn.h"
 #include "cpu/gemm/scratch.h"
 #include "cpu/gemm/split.h"
 #include "cpu/gemm/strategy.h"
+#include "cpu/gemm/words.h"
 
 namespace retape::kernel::cpu {
 namespace gemm {
@@ -88,31 +90,33 @@ class Batch {
   PoolVector<Axis> axes_;
 };
 
-template <class Strategy>
+template <class Multiplier>
 class GemmKernel final : public Kernel {
  public:
-  GemmKernel(Batch&& batch, const Strategy& strategy)
-      : batch_(std::move(batch)), strategy_(strategy) {
+  GemmKernel(Batch&& batch, const Multiplier& multiplier)
+      : batch_(std::move(batch)), multiplier_(multiplier) {
     constexpr double epilogue_cost = 0.15;
     const Product& form = batch_.form();
-    double each = strategy_.cost();
+    double each = multiplier_.cost();
     if (form.epilogue) each += epilogue_cost * static_cast<double>(form.m * form.n);
     cost = static_cast<int64_t>(std::min(each * static_cast<double>(batch_.size()), 1e18));
 
     const int tasks = tasks_for(cost);
     if (tasks == 1) return;
-    split_ = Split::of(form, batch_.size(), tasks, !std::is_same_v<Strategy, Integer>);
-    if constexpr (std::is_same_v<Strategy, Native>) strategy_.fit(split_.largest_part(form));
+    split_ = Split::of(form, batch_.size(), tasks,
+                       form.a.itemsize >= 4 && !std::is_same_v<Multiplier, Integer>);
+    if constexpr (std::is_same_v<Multiplier, Native>) multiplier_.fit(split_.largest_part(form));
   }
 
   void run(Pointers pointers) const override {
-    if (split_.tasks == 1 && batch_.size() == 1) return strategy_.multiply(batch_.at(0, pointers));
+    if (split_.tasks == 1 && batch_.size() == 1)
+      return multiplier_.multiply(batch_.at(0, pointers));
     if (split_.term_parts > 1) return run_split_sums(batch_.at(0, pointers));
     parallel_for(split_.tasks, [&](int task) { run_share(task, pointers); });
   }
 
   std::string strategy() const override {
-    return message(strategy_.name(split_.largest_part(batch_.form())), ", ", split_.tasks,
+    return message(multiplier_.name(split_.largest_part(batch_.form())), ", ", split_.tasks,
                    split_.tasks == 1 ? " thread" : " threads",
                    split_.term_parts > 1 ? " along k" : "");
   }
@@ -123,11 +127,11 @@ class GemmKernel final : public Kernel {
     const Range items = share_of(batch_.size() * parts, task, split_.tasks);
     for (int64_t item = items.begin; item < items.end; ++item) {
       if (parts == 1) {
-        strategy_.multiply(batch_.at(item, pointers));
+        multiplier_.multiply(batch_.at(item, pointers));
       } else {
         const Product part =
             split_.part(batch_.at(item / parts, pointers), static_cast<int>(item % parts));
-        if (part.m != 0 && part.n != 0) strategy_.multiply(part);
+        if (part.m != 0 && part.n != 0) multiplier_.multiply(part);
       }
     }
   }
@@ -142,7 +146,7 @@ class GemmKernel final : public Kernel {
         part.beta = 0;
         part.epilogue = nullptr;
       }
-      strategy_.multiply(part);
+      multiplier_.multiply(part);
     });
     for (int task = 1; task < split_.tasks; ++task) {
       add_to_result(product, partial_sums(product, task, memory));
@@ -151,13 +155,13 @@ class GemmKernel final : public Kernel {
   }
 
   Batch batch_;
-  Strategy strategy_;
+  Multiplier multiplier_;
   Split split_;
 };
 
-template <class Strategy>
-Ref<Kernel> make_kernel(Batch& batch, const Strategy& strategy) {
-  return Ref<GemmKernel<Strategy>>::make(std::move(batch), strategy);
+template <class Multiplier>
+Ref<Kernel> make_kernel(Batch& batch, const Multiplier& multiplier) {
+  return Ref<GemmKernel<Multiplier>>::make(std::move(batch), multiplier);
 }
 
 }  // namespace
@@ -167,11 +171,22 @@ Ref<Kernel> prepare(const Gemm& gemm, Operands operands) {
   using namespace gemm;  // NOLINT(google-build-using-namespace)
   Batch batch(gemm, operands);
   const Product& form = batch.form();
-  const Dtype dtype = operands[0].dtype;
-  if (blas_takes(dtype, form)) return make_kernel(batch, Blas(form));
-  if (is_floating_point(dtype)) return make_kernel(batch, Native(dtype, form));
-  const int first = batch.swaps_factors() ? 2 : 1;
-  return make_kernel(batch, Integer(operands[first].dtype, operands[3 - first].dtype, form));
+  const Dtype a = operands[batch.swaps_factors() ? 2 : 1].dtype;
+  const Dtype b = operands[batch.swaps_factors() ? 1 : 2].dtype;
+  const Strategy strategy = strategy_for(a, b, form);
+  if (strategy == Strategy::blas) return make_kernel(batch, Blas(form));
+  if (strategy == Strategy::onednn) return make_kernel(batch, OneDnn(a, form));
+  if (a == float32 || a == float64) return make_kernel(batch, Native(a, form));
+  if (form.k != 0 && Words::takes(a, b)) return make_kernel(batch, Words(a, form));
+  return make_kernel(batch, Integer(a, b, form));
+}
+
+bool takes_halves(const Gemm& gemm, Operands operands) {
+  const bool has_rows = operands[0].strides.back() == 1 || operands[0].shape.back() == 1;
+  const bool has_bias_rows = !gemm.has_bias || operands[3].shape.back() == 1 ||
+                             operands[3].strides.back() == 0 || operands[3].strides.back() == 1;
+  return has_rows && has_bias_rows && operands[1].shape.back() != 0 &&
+         gemm::Words::takes(operands[1].dtype, operands[2].dtype);
 }
 
 }  // namespace retape::kernel::cpu

@@ -43,6 +43,16 @@ struct Tiles {
 
 const Tiles& tiles_for(Dtype dtype);
 
+/// Tiles whose a and b hold words of 32 bits, each of several terms, and whose k counts words.
+struct WordTiles {
+  Tiles tiles;
+  /// Joins the rows of `from` into row-major words. It fills the last of them up with zeros.
+  void (*pack)(const Matrix& words, const Matrix& from, int64_t rows, int64_t columns);
+};
+
+/// For bfloat16 or bytes. Null if the processor has no instruction for them.
+const WordTiles* word_tiles_for(Dtype dtype);
+
 inline constexpr int64_t dots_rows = 192;
 
 /// Vectors run along k, where a and b have stride 1. The product has at most `dots_rows` rows.

@@ -7,37 +7,48 @@
 #include "core/fail.h"
 #include "core/host.h"
 #include "cpu/gemm/blas.h"
+#include "cpu/gemm/onednn.h"
 #include "cpu/simd/target.h"
 #include "kernel/kernel.h"
 
 namespace retape {
 namespace {
 
-enum class Choice : std::uint8_t { automatic, blas, native, unread };
-constexpr std::array<std::string_view, 3> names{"auto", "blas", "native"};
+using kernel::cpu::gemm::OneDnn;
+using kernel::cpu::gemm::Strategy;
 
-std::atomic<Choice> chosen = Choice::unread;
+constexpr std::array<std::string_view, 4> names{"auto", "blas", "native", "onednn"};
+constexpr auto unread = static_cast<Strategy>(names.size());
+
+std::atomic<Strategy> chosen = unread;
 std::atomic<bool> has_warned = false;
 
-Choice parse(std::string_view subject, std::string_view name) {
-  const auto* const found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
-    fail<ValueError>(subject, R"(: expected "auto", "blas" or "native", got ")", name, '"');
-  }
-  return static_cast<Choice>(found - names.begin());
+std::span<const std::string_view> built_names() {
+  return std::span(names).first(names.size() - (OneDnn::is_built() ? 0 : 1));
 }
 
-Choice choice() {
-  Choice current = chosen.load(std::memory_order_relaxed);
-  if (current != Choice::unread) return current;
+Strategy parse(std::string_view subject, std::string_view name) {
+  std::string choices;
+  for (const std::string_view& known : built_names()) {
+    if (known == name) return static_cast<Strategy>(&known - names.data());
+    choices += message(choices.empty() ? "\"" : ", \"", known, '"');
+  }
+  fail<ValueError>(subject, ": this build has ", choices, ", but not \"", name, '"');
+}
+
+Strategy choice() {
+  Strategy current = chosen.load(std::memory_order_relaxed);
+  if (current != unread) return current;
   const char* const name = std::getenv("RETAPE_GEMM");
-  const Choice initial = name && *name ? parse("RETAPE_GEMM", name) : Choice::automatic;
+  const Strategy initial = name && *name ? parse("RETAPE_GEMM", name) : Strategy::automatic;
   return chosen.compare_exchange_strong(current, initial) ? initial : current;
 }
 
 }  // namespace
 
-std::vector<std::string> gemm_backends() { return {names.begin() + 1, names.end()}; }
+std::vector<std::string> gemm_backends() {
+  return {built_names().begin() + 1, built_names().end()};
+}
 
 void set_gemm_backend(std::string_view name) {
   chosen = parse("set_gemm_backend", name);
@@ -52,21 +63,24 @@ namespace kernel::cpu::gemm {
 // With AVX2 and AVX-512, the native strategy measures as fast as OpenBLAS on large products.
 bool auto_prefers_blas() { return simd_target() == SimdTarget::baseline; }
 
-bool blas_takes(Dtype dtype, const Product& product) {
+Strategy strategy_for(Dtype a, Dtype b, const Product& product) {
   constexpr int64_t least_large_size = 32;
-  const Choice current = choice();
-  if (current == Choice::native || product.multiply_adds() == 0) return false;
-  if (current == Choice::automatic) {
-    return std::min({product.m, product.n, product.k}) >= least_large_size && auto_prefers_blas() &&
-           !Blas::obstacle(dtype, product);
+  const Strategy wanted = choice();
+  if (wanted == Strategy::native || product.multiply_adds() == 0) return Strategy::native;
+  if (wanted == Strategy::automatic) {
+    const bool is_large = std::min({product.m, product.n, product.k}) >= least_large_size;
+    return is_large && auto_prefers_blas() && !Blas::obstacle(a, product) ? Strategy::blas
+                                                                          : Strategy::native;
   }
-  const char* const obstacle = Blas::obstacle(dtype, product);
-  if (obstacle && !has_warned.exchange(true)) {
-    warn(message(R"(matmul: the "blas" strategy gives way to "native" for a product in )", dtype,
-                 " with m = ", product.m, ", n = ", product.n, ", k = ", product.k, ": ",
-                 obstacle));
+  const char* const obstacle =
+      wanted == Strategy::blas ? Blas::obstacle(a, product) : OneDnn::obstacle(a, b, product);
+  if (!obstacle) return wanted;
+  if (!has_warned.exchange(true)) {
+    warn(message("matmul: the \"", get_gemm_backend(), R"(" strategy gives way to "native" )",
+                 "for a product of ", a, " with m = ", product.m, ", n = ", product.n,
+                 ", k = ", product.k, ": ", obstacle));
   }
-  return !obstacle;
+  return Strategy::native;
 }
 
 }  // namespace kernel::cpu::gemm

@@ -1,4 +1,4 @@
-// Which strategy takes a product.
+// Which strategy takes a product: the user's choice, or the rule for "auto".
 #pragma once
 
 #include "cpu/gemm/product.h"
@@ -6,10 +6,12 @@
 
 namespace retape::kernel::cpu::gemm {
 
-/// Follows `get_gemm_backend()`, and warns the first time that a forced BLAS has to give way.
-bool blas_takes(Dtype dtype, const Product& product);
+enum class Strategy : std::uint8_t { automatic, blas, native, onednn };
 
-/// Whether "auto" gives large products to BLAS on the current `simd_target()`.
+/// Whether "auto" gives large products to BLAS.
 bool auto_prefers_blas();
+
+/// Never `automatic`. It warns the first time that a forced strategy gives way.
+Strategy strategy_for(Dtype a, Dtype b, const Product& product);
 
 }  // namespace retape::kernel::cpu::gemm

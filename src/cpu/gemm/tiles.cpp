@@ -1,9 +1,4 @@
-// Products as sums of outer products: a column of a, broadcast, times a row of b.
-//
-// Nothing is masked or padded. Where the columns don't fill the vectors, the last vector steps back
-// and overlaps its neighbour, and both compute the same bits for the columns that they share.
-#include <bit>
-
+// The tiles for float32 and float64.
 #include "cpu/gemm/microkernels.h"
 #include "cpu/simd/target.h"
 
@@ -11,168 +6,27 @@
 #define HWY_TARGET_INCLUDE "cpu/gemm/tiles.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/pack-inl.h"
+#include "cpu/gemm/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::gemm::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using cpu::HWY_NAMESPACE::Pack;
+template <class T>
+struct Floats {
+  using Lane = T;
 
-// A tile's sums, one row of b and a broadcast must fit in the registers.
-constexpr int registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
-constexpr int usual_vectors = registers == 32 ? 4 : 2;
-constexpr int most_vectors = registers == 32 ? 4 : 3;
-
-constexpr int rows_for(int vectors) {
-  if (registers == 32) return vectors > 2 ? 6 : 8;
-  return vectors > 2 ? 4 : 6;
-}
-
-// The sums of rows x vectors, in registers.
-template <class T, int lanes, int rows, int vectors>
-class Tile {
- public:
-  HWY_INLINE explicit Tile(int64_t width) : last_column_(width - lanes) {
-    for_each([](Vector& sum, int, int64_t) RETAPE_INLINE_LAMBDA { sum = hn::Zero(Tag()); });
+  template <class Vector>
+  static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
+    return hn::MulAdd(a, b, sum);
   }
-
-  HWY_INLINE void add_outer_product(const T* a_column, int64_t row_stride, const T* b_row) {
-    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
-      sum = hn::MulAdd(hn::Set(Tag(), a_column[row * row_stride]), hn::LoadU(Tag(), b_row + column),
-                       sum);
-    });
-  }
-
-  HWY_INLINE void add(T factor, const T* from, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
-      const Vector addend = hn::LoadU(Tag(), from + row * row_stride + column);
-      sum = hn::MulAdd(hn::Set(Tag(), factor), addend, sum);
-    });
-  }
-
-  HWY_INLINE void add_to_each_column(const T* from, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t) RETAPE_INLINE_LAMBDA {
-      sum = hn::Add(sum, hn::Set(Tag(), from[row * row_stride]));
-    });
-  }
-
-  HWY_INLINE void scale(T factor) {
-    for_each([&](Vector& sum, int, int64_t)
-                 RETAPE_INLINE_LAMBDA { sum = hn::Mul(sum, hn::Set(Tag(), factor)); });
-  }
-
-  HWY_INLINE void prefetch(const T* to, int64_t row_stride) {
-    for_each([&](Vector& /*sum*/, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { __builtin_prefetch(to + row * row_stride + column); });
-  }
-
-  HWY_INLINE void store(T* to, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { hn::StoreU(sum, Tag(), to + row * row_stride + column); });
-  }
-
- private:
-  using Tag = hn::CappedTag<T, lanes>;
-  using Vector = hn::Vec<Tag>;
-
-  // Calls `visit(sum, row, column)`.
-  template <class Visit>
-  HWY_INLINE void for_each(const Visit& visit) {
-#pragma GCC unroll 32
-    for (int i = 0; i < rows * vectors; ++i) {
-      const int64_t vector = i % vectors;
-      visit(sums_[i], i / vectors, vector == vectors - 1 ? last_column_ : vector * lanes);
-    }
-  }
-
-  int64_t last_column_;
-  Vector sums_[rows * vectors];
 };
-
-template <class T, int lanes, int rows, int vectors>
-HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix& b_panel,
-                              int64_t row) {
-  const auto corner = [&](const Matrix& x) { return x.elements<T>() + row * x.row_stride; };
-  const T* const a = corner(product.a);
-  const T* const b = b_panel.elements<T>();
-  T* const c = corner(product.c) + panel.begin;
-
-  Tile<T, lanes, rows, vectors> tile(panel.size());
-  // A long sum hides the wait for c, which in a large product has left the cache.
-  if (product.k >= 64) {
-    tile.prefetch(c, product.c.row_stride);
-    if (product.epilogue && product.second.data) {
-      tile.prefetch(corner(product.second) + panel.begin, product.second.row_stride);
-    }
-  }
-#pragma GCC unroll 2
-  for (int64_t term = 0; term < product.k; ++term) {
-    tile.add_outer_product(a + term * product.a.column_stride, product.a.row_stride,
-                           b + term * b_panel.row_stride);
-  }
-  if (product.alpha != 1) tile.scale(static_cast<T>(product.alpha));
-  if (product.beta != 0) tile.add(static_cast<T>(product.beta), c, product.c.row_stride);
-  if (const Matrix& bias = product.bias; bias.data) {
-    if (bias.column_stride == 0) {
-      tile.add_to_each_column(corner(bias), bias.row_stride);
-    } else {
-      tile.add(1, corner(bias) + panel.begin, bias.row_stride);
-    }
-  }
-  tile.store(c, product.c.row_stride);
-}
-
-// Covers a panel from `row` on with tiles, and what is left with lower ones.
-template <class T, int lanes, int vectors, int rows = rows_for(vectors)>
-HWY_NOINLINE void cover(const Product& product, Range panel, const Matrix& b_panel,
-                        int64_t row = 0) {
-  for (; row + rows <= product.m; row += rows)
-    multiply_tile<T, lanes, rows, vectors>(product, panel, b_panel, row);
-  if constexpr (rows > 1) {
-    if (row < product.m)
-      cover<T, lanes, vectors, std::bit_floor(rows - 1U)>(product, panel, b_panel, row);
-  }
-}
-
-// Fewer columns than a vector holds take two shorter vectors.
-template <class T, int lanes>
-void multiply_narrow_panel(const Product& product, Range panel, const Matrix& b_panel) {
-  if (panel.size() > lanes) return cover<T, lanes, 2>(product, panel, b_panel);
-  if constexpr (lanes == 1) {
-    cover<T, 1, 1>(product, panel, b_panel);
-  } else {
-    multiply_narrow_panel<T, lanes / 2>(product, panel, b_panel);
-  }
-}
-
-template <class T, int vectors = most_vectors>
-void multiply_panel(const Product& product, Range panel, const Matrix& b_panel) {
-  constexpr int64_t lanes = Pack<T>::lanes;
-  if constexpr (vectors > 1) {
-    if (panel.size() > (vectors - 1) * lanes)
-      return cover<T, lanes, vectors>(product, panel, b_panel);
-    multiply_panel<T, vectors - 1>(product, panel, b_panel);
-  } else {
-    if (panel.size() == lanes) return cover<T, lanes, 1>(product, panel, b_panel);
-    multiply_narrow_panel<T, (lanes + 1) / 2>(product, panel, b_panel);
-  }
-}
-
-template <class T>
-TileShape shape(int64_t width) {
-  const bool is_narrow = width > 1 && width < Pack<T>::lanes;
-  const int vectors = is_narrow ? 2 : static_cast<int>(ceil_div(width, Pack<T>::lanes));
-  return {rows_for(vectors), vectors};
-}
-
-template <class T>
-constexpr Tiles tiles{Pack<T>::lanes, usual_vectors, most_vectors, multiply_panel<T>, shape<T>};
 
 }  // namespace
 
-const Tiles& choose_tiles(Dtype dtype) { return dtype == float32 ? tiles<float> : tiles<double>; }
+const Tiles& choose_tiles(Dtype dtype) {
+  return dtype == float32 ? tiles<Floats<float>> : tiles<Floats<double>>;
+}
 
 }  // namespace retape::kernel::cpu::gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -34,7 +34,14 @@ ConvolutionKernel::ConvolutionKernel(const Convolution& how, Operands operands)
   if (how.writes != Convolution::filter) return;
   parts_ = static_cast<int>(filter.shape[0]);
   part_stride_ = product(filter.shape) / parts_;
-  tasks_ = std::min(tasks_, parts_);
+  // Threads that have no part of their own share one by its columns, which each tap has densely.
+  constexpr int64_t narrowest_slab = 32;
+  while (how.method == Convolution::Method::winograd && 2 * slabs_ * parts_ <= tasks_ &&
+         outputs_ % (2 * narrowest_slab) == 0) {
+    slabs_ *= 2;
+    outputs_ /= 2;
+  }
+  tasks_ = std::min(tasks_, slabs_ * parts_);
 }
 
 void ConvolutionKernel::cut(int64_t images, int64_t height, int64_t width, int64_t most,
@@ -45,14 +52,16 @@ void ConvolutionKernel::cut(int64_t images, int64_t height, int64_t width, int64
 
 void ConvolutionKernel::run(Pointers pointers) const {
   parallel_for(tasks_, [&](int task) {
-    for (int part = task; part < parts_; part += tasks_) {
+    for (int item = task; item < parts_ * slabs_; item += tasks_) {
+      const int part = item / slabs_;
+      const int slab = item % slabs_;
       const Range share = share_of(regions_.count(), part, parts_);
-      if (share.size() == 0) {
-        std::memset(group_at(pointers, 0, part).filter.data, 0, part_stride_ * itemsize_);
-        continue;
+      if (share.size() == 0 && slab == 0) {
+        std::memset(group_at(pointers, 0, part, 0).filter.data, 0, part_stride_ * itemsize_);
       }
-      for (int64_t group = 0; group < groups_; ++group)
-        run_share(group_at(pointers, group, part), share);
+      for (int64_t group = 0; group < groups_ && share.size() != 0; ++group) {
+        run_share(group_at(pointers, group, part, slab), share);
+      }
     }
   });
 }
@@ -62,15 +71,18 @@ std::string ConvolutionKernel::strategy() const {
   return message(method(), result.is_channels_last() ? ", channels last" : "", on_threads(tasks_));
 }
 
-auto ConvolutionKernel::group_at(Pointers pointers, int64_t group, int64_t part) const -> Group {
+auto ConvolutionKernel::group_at(Pointers pointers, int64_t group, int64_t part, int64_t slab) const
+    -> Group {
   const auto address = [&](Convolution::Place place, int64_t offset) {
     return static_cast<std::byte*>(pointers[place]) + offset * itemsize_;
   };
   Matrix filter = filter_;
-  filter.data = address(Convolution::filter, part * part_stride_ + group * group_stride_);
+  filter.data =
+      address(Convolution::filter, part * part_stride_ + group * group_stride_ + slab * outputs_);
   const int64_t biases = how_.writes == Convolution::input ? inputs_ : outputs_;
   return {x_.with_data(pointers[Convolution::input]).some_channels(group * inputs_, inputs_),
-          y_.with_data(pointers[Convolution::output]).some_channels(group * outputs_, outputs_),
+          y_.with_data(pointers[Convolution::output])
+              .some_channels((group * slabs_ + slab) * outputs_, outputs_),
           filter, tap_stride_,
           how_.has_bias ? address(Convolution::bias, group * biases) : nullptr};
 }

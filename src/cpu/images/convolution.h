@@ -75,10 +75,12 @@ class ConvolutionKernel : public Kernel {
   int64_t inputs_;   ///< The channels of x in a group,
   int64_t outputs_;  ///< and those of y.
   int64_t group_stride_;
+  /// The channels of y in a group are cut into so many slabs, of `outputs_` each.
+  int slabs_ = 1;
   Regions regions_;
 
  private:
-  Group group_at(Pointers pointers, int64_t group, int64_t part) const;
+  Group group_at(Pointers pointers, int64_t group, int64_t part, int64_t slab) const;
 
   Matrix filter_;
   int64_t tap_stride_;

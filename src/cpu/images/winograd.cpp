@@ -87,7 +87,7 @@ class WinogradKernel final : public ConvolutionKernel {
     const auto product_at = [&](int64_t position) -> gemm::Product {
       const Matrix x = inputs[position];
       const Matrix y = outputs[position];
-      const Matrix filter = matrix(group.tap(position).data, outputs_);
+      const Matrix filter = matrix(group.tap(position).data, slabs_ * outputs_);
       if (how_.writes == Convolution::output) return {tiles, outputs_, inputs_, y, x, filter};
       return {inputs_, outputs_, tiles, filter, x.transposed(), y, accumulates ? 1. : 0.};
     };

@@ -59,6 +59,19 @@ struct Copier {
                    RETAPE_INLINE_LAMBDA { return Pack<T>(*at(from, row)); });
   }
 
+  HWY_INLINE void reverse_rows() const {
+    for (int64_t row = 0; row < rows; ++row) {
+      T* const target = at(to, row);
+      const T* const source = at(from, row);
+      int64_t column = 0;
+      for (; column + lanes <= columns; column += lanes) {
+        const Pack<T> pack = Pack<T>::load(source - column - (lanes - 1));
+        Pack<T>(hn::Reverse(typename Pack<T>::Tag{}, pack.raw)).store(target + column);
+      }
+      for (; column < columns; ++column) target[column] = source[-column];
+    }
+  }
+
   // Every second element, as in one column of two. Nothing past the last of them is read.
   HWY_INLINE void copy_evens() const {
     write_rows([&](int64_t row, int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
@@ -137,7 +150,7 @@ struct Copier {
       columns *= std::exchange(rows, 1);
     }
     if (to.column_stride == 1) {
-      constexpr bool has_shuffles = sizeof(T) > 1 && lanes > 1;
+      constexpr bool has_shuffles = sizeof(T) >= 4 && lanes > 1;
       if constexpr (has_shuffles) {
         if (can_shuffle_rows()) return shuffle_rows();
       }
@@ -147,6 +160,7 @@ struct Copier {
         const bool fills_squares = std::min(rows, lanes) * std::min(columns, lanes) >= 4 * lanes;
         if (from.row_stride == 1 && fills_squares) return transpose_squares();
         if (from.column_stride == 2) return copy_evens();
+        if (from.column_stride == -1) return reverse_rows();
       }
     }
     if (columns < 8 && rows > columns) swap_axes();
@@ -161,6 +175,7 @@ void copy_block(Block to, Block from, int64_t rows, int64_t columns) {
 
 CopyLoop find_copy_loop(Dtype dtype) {
   if (itemsize(dtype) == 1) return copy_block<std::uint8_t>;
+  if (itemsize(dtype) == 2) return copy_block<std::uint16_t>;
   return itemsize(dtype) == 4 ? copy_block<std::uint32_t> : copy_block<std::uint64_t>;
 }
 

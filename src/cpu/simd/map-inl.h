@@ -21,7 +21,9 @@ namespace retape::kernel::cpu::HWY_NAMESPACE {
 // x86: to the lowest int32 or int64, which then wraps to a narrower type.
 template <class To, class From>
 HWY_INLINE Stored<To> convert(From x) {
-  if constexpr (std::is_same_v<To, bool>) {
+  if constexpr (std::is_class_v<From> && !std::is_same_v<From, To>) {
+    return convert<To>(static_cast<float>(x));
+  } else if constexpr (std::is_same_v<To, bool>) {
     return x != 0;
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Wide = std::common_type_t<To, std::int32_t>;
@@ -69,9 +71,12 @@ constexpr MapLoop loop_over(std::index_sequence<place...> /*places*/) {
 template <class F>
 MapLoop find_loop_of(Dtype from, Dtype to) {
   using Places = std::make_index_sequence<F::arity>;
+
   return with_type(from, [to]<class From>(From) -> MapLoop {
     if constexpr (F::typing == Typing::conversion) {
       return with_type(to, []<class To>(To) { return loop_over<F, From, To>(Places{}); });
+    } else if constexpr (std::is_class_v<From>) {
+      return nullptr;
     } else if constexpr (F::typing ==
                          (std::is_floating_point_v<From> ? Typing::integral : Typing::real)) {
       return nullptr;

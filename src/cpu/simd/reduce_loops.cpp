@@ -155,7 +155,7 @@ ReduceLoops arithmetic_loops(Dtype dtype) {
 
 template <class F>
 ReduceLoops extreme_loops(Dtype dtype) {
-  return with_type(dtype, []<class T>(T) { return loops_for<F, T>(); });
+  return with_computing_type(dtype, []<class T>(T) { return loops_for<F, T>(); });
 }
 
 ReduceLoops find_reduce_loops(Reduce::Kind kind, Dtype dtype) {

@@ -36,6 +36,16 @@ HWY_INLINE T times(T a, T b) {
 }
 
 template <std::integral T>
+HWY_INLINE T at_least(T x, T limit) {
+  return std::max(x, limit);
+}
+
+template <std::integral T>
+HWY_INLINE T at_most(T x, T limit) {
+  return std::min(x, limit);
+}
+
+template <std::integral T>
 HWY_INLINE T abs(T x) {
   return x > 0 ? x : static_cast<T>(-x);
 }

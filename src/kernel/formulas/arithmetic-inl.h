@@ -64,7 +64,7 @@ struct Maximum : Numeric<2> {
   static constexpr const char* name = "maximum";
   template <class V>
   static V of(V a, V b) {
-    return select(either(a > b, a != a), a, b);
+    return select(b == b, at_least(a, b), b);
   }
 };
 
@@ -72,7 +72,7 @@ struct Minimum : Numeric<2> {
   static constexpr const char* name = "minimum";
   template <class V>
   static V of(V a, V b) {
-    return select(either(a < b, a != a), a, b);
+    return select(b == b, at_most(a, b), b);
   }
 };
 
@@ -97,6 +97,14 @@ struct Sign : Numeric<1> {
   template <class V>
   static V of(V x) {
     return select(x > V(0), V(1), select(x < V(0), V(-1), V(0)));
+  }
+};
+
+struct Cube : Numeric<1> {
+  static constexpr const char* name = "cube";
+  template <class V>
+  static V of(V x) {
+    return times(times(x, x), x);
   }
 };
 
@@ -177,5 +185,5 @@ struct NanToNum : Real<4> {
 // NOLINTEND(misc-redundant-expression)
 
 using ArithmeticFormulas =
-    List<Copy, Where, Add, Sub, Mul, Div, Pow, Maximum, Minimum, Neg, Abs, Sign, Square, MulAdd,
-         Rescale, Addcmul, Addcdiv, Lerp, Clamp, ClampBackward, NanToNum>;
+    List<Copy, Where, Add, Sub, Mul, Div, Pow, Maximum, Minimum, Neg, Abs, Sign, Square, Cube,
+         MulAdd, Rescale, Addcmul, Addcdiv, Lerp, Clamp, ClampBackward, NanToNum>;

@@ -7,6 +7,7 @@
 #include "core/sizes.h"
 #include "ops/linalg/lapack.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/linalg.h"
 #include "retape/ops.h"
 
@@ -205,6 +206,7 @@ LeastSquares lstsq(const Tensor& a, const Tensor& b, const LstsqOptions& options
       .subject = Lstsq::name,
       .rcond = options.rcond.value_or(epsilon_of(a.dtype()) * longest)};
   const auto [x, rank, singular_values] = apply(Lstsq{{}, how}, a, sides);
+  const Scoped as_given(context.autocast, {});
   const Tensor residuals = by_svd && a.size(-2) > a.size(-1) ? sum(square(matmul(a, x) - sides), -2)
                                                              : empty({0}, {x.dtype(), x.device()});
   return {vectors ? x.squeeze(-1) : x, residuals, rank.to(int64), singular_values.detach()};

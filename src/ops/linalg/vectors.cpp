@@ -15,10 +15,9 @@ Tensor cross(const Tensor& a, const Tensor& b, int64_t dim) {
                      " must have as many axes, and size 3 on axis ", axis);
   }
   common_shape("cross", a.shape(), b.shape());
-  const std::vector<Tensor> x = split_with_sizes(a, {1, 1, 1}, axis);
-  const std::vector<Tensor> y = split_with_sizes(b, {1, 1, 1}, axis);
-  const auto component = [&](int i, int j) { return addcmul(x[i] * y[j], x[j], y[i], -1); };
-  return cat({component(1, 2), component(2, 0), component(0, 1)}, axis);
+  // Component i is a[i + 1] b[i + 2] - a[i + 2] b[i + 1], with the places counted round.
+  const auto next = [&](const Tensor& x) { return roll(x, -1, axis); };
+  return next(addcmul(a * next(b), next(a), b, -1));
 }
 
 Tensor vector_norm(const Tensor& x, double ord, const Dims& dim, const ReduceOptions& options) {

@@ -13,7 +13,7 @@ namespace {
 
 template <class T>
 T converted(double value) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (!std::is_integral_v<T>) {
     return static_cast<T>(value);
   } else {
     return static_cast<T>(static_cast<int64_t>(value));
@@ -72,7 +72,12 @@ Verdict compare(const Tensor& actual, const Array& expected, double tolerance) {
     return {message("the shape is ", actual.shape(), ", not ", expected.shape)};
   }
   const std::vector<double> values = array_of(actual).values;
-  const double typical = typical_magnitude(expected.values);
+  double typical = typical_magnitude(expected.values);
+  // Each step of an op on halves rounds, its largest terms too.
+  for (const double value : expected.values) {
+    if (is_half(actual.dtype()) && std::isfinite(value))
+      typical = std::max(typical, std::abs(value));
+  }
   return with_type(actual.dtype(), [&]<class T>(T /*type*/) -> Verdict {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto wanted = static_cast<double>(converted<T>(expected.values[i]));
@@ -131,6 +136,8 @@ std::ostream& operator<<(std::ostream& stream, const Verdict& verdict) {
 
 Verdict close(const Tensor& actual, const Array& expected) {
   if (!actual.defined() || !actual.is_floating_point()) return compare(actual, expected, 0);
+  if (is_half(actual.dtype()))
+    return compare(actual, expected, 4 * limits_of(actual.dtype()).epsilon);
   return compare(actual, expected, actual.dtype() == float32 ? 1e-5 : 1e-12);
 }
 

@@ -139,6 +139,29 @@ TEST_CASE("integer values match the reference on every backend, or are refused")
   });
 }
 
+TEST_CASE("halves give the values and gradients of float64, to their rounding") {
+  for_each_trial([](const Trial& trial) {
+    if (trial.has_listed_values() || !trial.is_small()) return;
+    for (const Dtype dtype : {float16, bfloat16}) {
+      INFO("in ", dtype);
+      const Tensors leaves = trial.leaves(dtype);
+      Tensors wide;
+      for (const Tensor& x : leaves) {
+        wide.push_back(x.dtype() == dtype ? x.detach().to(float64).requires_grad_(x.requires_grad())
+                                          : x);
+      }
+      const Tensor output = trial.form.function(leaves);
+      const Tensor expected = trial.form.function(wide);
+      CHECK(output.dtype() == trial.row.typing(dtype).value());
+      CHECK(close(output, expected));
+      if (!trial.is_differentiable()) continue;
+      const Tensor weights = random_gradient(output);
+      check_all_close(gradients(output, leaves, weights),
+                      gradients(expected, wide, weights.to(float64)));
+    }
+  });
+}
+
 TEST_CASE("strides change neither values nor gradients") {
   for_each_trial([](const Trial& trial) {
     for (const Order order : strided_orders) {

@@ -51,6 +51,11 @@ ROWS = [
     *(Row(source, real(2, 3, 4)) for source in VIEWS),
     *(Row(source, spec) for source in ANY_SHAPE for spec in [real(), real(0, 3), flags(2, 37)]),
     *(row for mode, layer in PAD_LAYERS.items() for row in pad_rows(mode, layer)),
+    *(
+        Row(f"F.pad(x, (0, 3, 2, 1), '{mode}')", real(2, 33, 70), smooth=False)
+        for mode in PAD_LAYERS
+    ),
+    Row("x.flip(1)", real(3, 37)),
     Row("(F.pad(x, (1, 2), value=2.5), lib.nn.ConstantPad2d((1, 0, -1, 2), -1)(x))", real(2, 3)),
     Row("(F.pad(x, (1, 1), value=7), F.pad(x, ()), x.tril(), x.trace(), x.diag())", integers(3, 3)),
     Row("(x.tril(), x.diagonal(), x.trace(), *x.split(2), *x.chunk(2), *x.unbind(1))", real(0, 3)),

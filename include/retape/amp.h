@@ -1,0 +1,80 @@
+// Mixed precision: float32 weights, with products in half precision.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "retape/optim.h"
+
+namespace retape {
+
+struct AutocastOptions {
+  std::optional<Dtype> dtype = {};  ///< By default bfloat16 on the CPU, and float16 on a GPU.
+  bool enabled = true;
+};
+
+/// For its lifetime, on this thread, products of float32 tensors on that kind of device run in half
+/// precision, while sums, losses and normalisation of half tensors give float32. Put the forward
+/// pass and the loss under it. The backward pass follows them, wherever it is called.
+class [[nodiscard]] Autocast {
+ public:
+  explicit Autocast(Device device_type, const AutocastOptions& options = {});
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast();
+
+ private:
+  Device device_;
+  std::optional<Dtype> before_;
+};
+
+/// The dtype of products on that kind of device, or nothing where autocast is off.
+std::optional<Dtype> autocast_dtype(Device device_type);
+
+namespace amp {
+
+struct GradScalerOptions {
+  double init_scale = 65536;
+  double growth_factor = 2;
+  double backoff_factor = 0.5;
+  int64_t growth_interval = 2000;  ///< The scale grows after so many good steps in a row.
+  bool enabled = true;
+};
+
+/// Scales a loss up, so that its gradients don't underflow in float16. A copy shares the state.
+///
+///     scaler.scale(loss).backward();
+///     scaler.step(optimizer);
+///     scaler.update();
+///
+/// All of it can be compiled.
+class GradScaler {
+ public:
+  explicit GradScaler(Device device = cpu, const GradScalerOptions& options = {});
+
+  Tensor scale(const Tensor& loss) const;
+  /// Gives the gradients their true size before `step` would, as clipping needs.
+  void unscale_(const optim::Optimizer& optimizer) const;
+  /// Takes the optimizer's step, unless a gradient holds an infinity or a NaN.
+  void step(optim::Optimizer& optimizer) const;
+  /// Lowers the scale if a step was skipped since the last call, and now and then raises it.
+  void update() const;
+
+  double get_scale() const;
+  bool is_enabled() const;
+
+  /// "scale", and "_growth_tracker" for the good steps so far.
+  StateDict state_dict() const;
+  void load_state_dict(const StateDict& state) const;
+
+  // For retape's own sources. It gives whether a gradient isn't finite.
+  Tensor unscale(const std::vector<Tensor>& parameters) const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace amp
+}  // namespace retape

@@ -1,0 +1,42 @@
+// Autocast, and the arithmetic of GradScaler.
+#include "retape/amp.h"
+
+#include "objects.h"
+#include "table.h"
+
+namespace retape::python {
+namespace {
+
+// Python leaves the block itself, at a time that no destructor could promise.
+struct AutocastBlock {
+  std::optional<Autocast> mode;
+};
+
+const Area area([](Table& table) {
+  table.function_in("internal", "autocast_dtype(device_type)", autocast_dtype);
+  py::class_<AutocastBlock>(table.module(), "Autocast")
+      .def(py::init([](py::handle device, py::handle dtype, bool enabled) {
+        auto block = std::make_unique<AutocastBlock>();
+        block->mode.emplace(
+            expect<Device>(device.ptr(), "autocast: device_type"),
+            AutocastOptions{expect<std::optional<Dtype>>(dtype.ptr(), "autocast: dtype"), enabled});
+        return block;
+      }))
+      .def("leave", [](AutocastBlock& block) { block.mode.reset(); });
+
+  using amp::GradScaler;
+  py::class_<GradScaler>(table.module(), "GradScaler")
+      .def(py::init(
+          [](py::handle device, double scale, double growth, double backoff, int64_t interval) {
+            return GradScaler(expect<Device>(device.ptr(), "GradScaler: device"),
+                              {scale, growth, backoff, interval});
+          }))
+      .def("scale", &GradScaler::scale)
+      .def("unscale", &GradScaler::unscale)
+      .def("update", &GradScaler::update)
+      .def("state_dict", &GradScaler::state_dict)
+      .def("load_state_dict", &GradScaler::load_state_dict);
+});
+
+}  // namespace
+}  // namespace retape::python

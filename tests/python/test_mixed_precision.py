@@ -1,0 +1,157 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import retape
+import retape.nn.functional as F
+from retape import nn
+from support import assert_same, normal, perceptron
+
+HALVES = pytest.mark.parametrize("name", ["float16", "bfloat16"])
+
+
+def widened(tensor):
+    return tensor.detach().double().numpy()
+
+
+@HALVES
+def test_every_float_rounds_as_in_pytorch(torch, name):
+    floats = np.arange(0, 2**32, 4099, dtype=np.uint32).view(np.float32)
+    ours, theirs = (lib.from_numpy(floats).to(getattr(lib, name)) for lib in (retape, torch))
+    np.testing.assert_array_equal(ours.float().numpy(), theirs.float().numpy())
+    ours, theirs = (lib.finfo(getattr(lib, name)) for lib in (retape, torch))
+    assert (ours.eps, ours.max, ours.tiny) == (theirs.eps, theirs.max, theirs.tiny)
+
+
+@HALVES
+def test_halves_survive_files_pickles_and_dlpack(torch, tmp_path, name):
+    x = normal(3, 5).to(getattr(retape, name))
+    retape.save({"x": x}, tmp_path / "x")
+    theirs = pytest.importorskip("safetensors.torch").load_file(tmp_path / "x")["x"]
+    assert torch.equal(theirs, torch.from_dlpack(x))
+    for back in (
+        retape.load(tmp_path / "x")["x"],
+        pickle.loads(pickle.dumps(x)),
+        copy.deepcopy(x),
+        retape.from_dlpack(theirs),
+        retape.tensor(x.tolist(), dtype=x.dtype),
+    ):
+        assert back.dtype is x.dtype
+        assert retape.equal(back, x)
+    assert repr(x[0, :2]) == repr(theirs[0, :2]).replace("torch", "retape")
+
+
+def test_numpy_has_float16_but_not_bfloat16():
+    array = np.arange(3, dtype="float16")
+    assert_same(retape.from_numpy(array) * 2, array * 2)
+    with pytest.raises(TypeError, match=r"float\(\)"):
+        retape.ones(2).bfloat16().numpy()
+
+
+MODELS = {
+    "images": (
+        lambda: nn.Sequential(
+            nn.Linear(6, 6), nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.GELU(), nn.AvgPool2d(2)
+        ),
+        (5, 3, 6, 6),
+    ),
+    "transformer": (lambda: nn.TransformerEncoderLayer(8, 2, 16, 0, "gelu"), (5, 3, 8)),
+    "recurrent": (lambda: nn.Sequential(nn.Linear(4, 4), nn.LSTM(4, 6)), (5, 3, 4)),
+}
+
+
+@HALVES
+@pytest.mark.parametrize("how", ["autocast", "compiled autocast", "converted"])
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_model_in_half_precision_has_the_gradient_of_float32(name, how, kind):
+    make, shape = MODELS[kind]
+    model, x, dtype = make(), normal(*shape), getattr(retape, name)
+
+    def gradient(x, enabled):
+        with retape.autocast("cpu", dtype, enabled):
+            y = model(x)
+            y = y[0] if isinstance(y, tuple) else y
+            loss = F.mse_loss(y, normal(*y.shape, seed=1))
+        return retape.cat([g.flatten() for g in retape.autograd.grad(loss, [*model.parameters()])])
+
+    expected = widened(gradient(x, False))
+    if how == "converted":
+        model.to(dtype)
+        found = gradient(x.to(dtype), False)
+    else:
+        found = (retape.compile(gradient) if "compiled" in how else gradient)(x, True)
+    assert found.dtype is (dtype if how == "converted" else retape.float32)
+    error = np.linalg.norm(widened(found) - expected) / np.linalg.norm(expected)
+    assert 0 < error < 2 * retape.finfo(dtype).eps
+
+
+def test_autocast_is_a_decorator_and_outlives_no_exception():
+    @retape.autocast("cpu", retape.float16)
+    def square(x):
+        assert retape.get_autocast_dtype("cpu") is retape.float16
+        return x @ x
+
+    assert square(normal(2, 2)).dtype is retape.float16
+    with pytest.raises(retape.ShapeError):
+        square(normal(2, 3))
+    assert not retape.is_autocast_enabled("cpu")
+
+
+def test_a_checkpoint_runs_again_under_its_autocast():
+    model, x = perceptron(), normal(4, 5).requires_grad_()
+    with retape.autocast("cpu"):
+        outputs = model(x), retape.utils.checkpoint.checkpoint(model, x)
+    plain, again = (retape.autograd.grad(y.float().sum(), x) for y in outputs)
+    assert_same(again, plain)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, retape.compile], ids=["eager", "compiled"])
+@pytest.mark.parametrize("optimizer_name", ["Adam", "RMSprop"])
+def test_a_scaler_skips_and_rescales_as_pytorchs_does(torch, wrap, optimizer_name):
+    def run(lib, wrap):
+        model = perceptron(lib)
+        optimizer = getattr(lib.optim, optimizer_name)(model.parameters())
+        scaler = lib.amp.GradScaler("cpu", growth_interval=3)
+
+        @wrap
+        def step(x):
+            optimizer.zero_grad()
+            scaler.scale((model(x) * x[:, :3]).mean()).backward()
+            scaler.unscale_(optimizer)
+            lib.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+            scaler.step(optimizer)
+            scaler.update()
+
+        for seed in range(12):
+            step(normal(4, 5, seed=seed, lib=lib) * (1e37 if seed in (0, 5, 6) else 1))
+        return model.state_dict(), dict(sorted(scaler.state_dict().items()))
+
+    assert_same(run(retape, wrap), run(torch, lambda f: f))
+
+
+def test_a_scaler_keeps_small_gradients_from_vanishing_in_float16():
+    def gradient(enabled):
+        model = perceptron()
+        optimizer = retape.optim.SGD(model.parameters())
+        scaler = retape.amp.GradScaler(enabled=enabled)
+        with retape.autocast("cpu", retape.float16):
+            loss = model(normal(4, 5)).sum() * 1e-8
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        return model[2].bias.grad
+
+    assert gradient(False).tolist() == [0, 0, 0]
+    np.testing.assert_allclose(gradient(True), 4e-8, rtol=1e-3)
+
+
+def test_a_scaler_resumes_and_refuses_misuse():
+    scaler, model = retape.amp.GradScaler(), perceptron().half()
+    scaler.load_state_dict(retape.amp.GradScaler(init_scale=4).state_dict())
+    assert scaler.get_scale() == 4
+    model(normal(4, 5).half()).sum().backward()
+    with pytest.raises(retape.DtypeError, match="float32"):
+        scaler.step(retape.optim.SGD(model.parameters()))
+    with pytest.raises(ValueError, match="growth_factor"):
+        retape.amp.GradScaler(growth_factor=1)
