@@ -60,7 +60,8 @@ if(RETAPE_ONEDNN)
   find_package(OpenMP REQUIRED)
   target_link_libraries(retape PRIVATE ${ONEDNN_LIBRARY} ${OpenMP_CXX_LIBRARIES})
   set_source_files_properties(src/cpu/gemm/onednn.cpp PROPERTIES
-    COMPILE_DEFINITIONS RETAPE_ONEDNN INCLUDE_DIRECTORIES ${ONEDNN_HEADERS})
+    COMPILE_DEFINITIONS RETAPE_ONEDNN)
+  target_include_directories(retape SYSTEM PRIVATE ${ONEDNN_HEADERS})
 endif()
 retape_precompile_headers(retape)
 # Only kernels have loops that repay -O3.
