@@ -27,7 +27,8 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/StandardHeaders.cmake)
 
-add_compile_options(-Wall -Wextra -Wno-psabi $<$<BOOL:${RETAPE_WERROR}>:-Werror>)
+set(warnings -Wall -Wextra -Wno-psabi $<$<BOOL:${RETAPE_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 if(RETAPE_SANITIZE)
   add_compile_definitions(RETAPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -35,6 +36,7 @@ if(RETAPE_SANITIZE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/modules/")
 add_library(retape ${sources})
 add_library(retape::retape ALIAS retape)
 target_compile_features(retape PUBLIC cxx_std_20)
@@ -47,12 +49,17 @@ target_compile_definitions(retape PRIVATE RETAPE_VERSION="${PROJECT_VERSION}")
 target_compile_options(retape PRIVATE -fwrapv -fno-math-errno -fno-semantic-interposition)
 target_link_libraries(retape
   PUBLIC $<BUILD_INTERFACE:xtensor>
-  PRIVATE $<BUILD_INTERFACE:xtensor-blas> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-          hwy::hwy LAPACK::LAPACK BLAS::BLAS ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ${retape_blas} LAPACK::LAPACK $<BUILD_INTERFACE:xtensor-blas>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> hwy::hwy ZLIB::ZLIB Threads::Threads
+          ${CMAKE_DL_LIBS})
 set_target_properties(retape PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   INSTALL_RPATH_USE_LINK_PATH ON)
+if(BLAS_LIBRARIES MATCHES mkl AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # MKL's libraries need each other without saying so.
+  target_link_options(retape PRIVATE LINKER:--no-as-needed)
+endif()
 if(RETAPE_ONEDNN)
   # Debian's package file for oneDNN also demands OpenCL.
   find_library(ONEDNN_LIBRARY dnnl REQUIRED)
@@ -85,6 +92,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(retape PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 
+include(cmake/Modules.cmake)
 if(RETAPE_INSTALL)
   include(cmake/Install.cmake)
 endif()

@@ -3,33 +3,40 @@
 # make lint       runs clang-format, clang-tidy, ruff and mypy
 # make sanitize   runs the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make bench      runs the benchmarks; see benchmarks/README.md
+# make gpu-bundle packs the CUDA module and its tests for GPU_PYTHON; see docs/gpu.md
+# make gpu-check  runs that bundle on a machine with a GPU, and installs nothing
 #
-# Each installs what it lacks: Debian's packages through apt, and Python's into $(VENV).
+# Each of the others installs what it lacks: Debian's packages through apt, and Python's into $(VENV).
 
 BUILD ?= build
 VENV ?= .venv
 CMAKE_FLAGS ?=
+GPU_PYTHON ?= 3.12
+GPU_BUNDLE ?= gpu-check.tar.gz
 
 DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-venv \
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
-  nlohmann-json3-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz
+  nlohmann-json3-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz \
+  libopenmpi-dev openmpi-bin
 PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
-  safetensors tqdm matplotlib graphviz nbclient ipykernel \
+  safetensors tqdm matplotlib graphviz nbclient ipykernel mpi4py \
   'ruff==0.17.*' 'mypy==2.5.*'
 
 PYTHON := $(abspath $(VENV))/bin/python
 RUN_PYTHON := PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON)
-CPP_FILES = $(shell find benchmarks examples include python src tests -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find benchmarks examples include python src tests \
+  -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 
 # CMake reads this only when it creates a build folder, so an existing one keeps its launcher.
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CMAKE_CUDA_COMPILER_LAUNCHER ?= $(CMAKE_CXX_COMPILER_LAUNCHER)
 # Lets checkouts in different places share their objects.
 export CCACHE_BASEDIR ?= $(CURDIR)
 # What ccache needs in order to work with precompiled headers.
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 export CCACHE_DEPEND ?= 1
 
-.PHONY: all demo test lint sanitize bench configure packages
+.PHONY: all demo test lint sanitize bench gpu-bundle gpu-check configure packages
 .NOTPARALLEL:
 
 all: configure
@@ -71,10 +78,24 @@ bench: configure
 	$(BUILD)/benchmarks/planning
 	$(if $(TORCH_PYTHON),$(TORCH_PYTHON) benchmarks/overhead.py) $(BUILD)/benchmarks/overhead
 	$(RUN_PYTHON) benchmarks/two_processes.py
+	$(RUN_PYTHON) benchmarks/scaling.py
 	$(foreach script,$(if $(TORCH_PYTHON),ops/measure convolution peak_memory autocast), \
 	  PYTHONPATH=$(BUILD)/python $(TORCH_PYTHON) benchmarks/$(script).py &&) true
 	$(RUN_PYTHON) benchmarks/measure.py \
 	  --engines retape retape-compile $(if $(TORCH_PYTHON),torch) $(if $(JAX_PYTHON),jax)
+
+gpu-bundle: GPU_ENV := $(abspath $(BUILD))-python$(GPU_PYTHON)
+gpu-bundle: packages
+	test -d $(GPU_ENV) || micromamba create --quiet --yes --prefix $(GPU_ENV) \
+	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3'
+	cmake -S . -B $(BUILD)-gpu -G Ninja -DPython_EXECUTABLE=$(GPU_ENV)/bin/python \
+	  -DRETAPE_PYTHON=ON -DRETAPE_TESTS=ON -DRETAPE_CUDA=ON -DRETAPE_MPI=OFF $(CMAKE_FLAGS)
+	cmake --build $(BUILD)-gpu --target retape_python retape_cuda_double
+	$(GPU_ENV)/bin/python tests/gpu_check/bundle.py $(BUILD)-gpu $(GPU_BUNDLE)
+
+gpu-check:
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && tar -xzf $(GPU_BUNDLE) -C "$$folder" && \
+	  python$(GPU_PYTHON) "$$folder/gpu-check/check.py" $(GPU_CHECK_FLAGS)
 
 configure: packages $(VENV)/.installed
 	cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(PYTHON) -DRETAPE_PYTHON=ON \

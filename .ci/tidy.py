@@ -65,9 +65,11 @@ def check(files: list[str], flags: list[str]) -> list[str]:
 
 def units_of(files: list[str]) -> list[list[str]]:
     """Neighbours under one top-level folder, which mostly include the same headers."""
+    apart = ("src/modules/cuda", "src/modules", "tests/cuda_double")
     folders: dict[str, list[str]] = {}
     for file in files:
-        folders.setdefault(Path(file).relative_to(ROOT).parts[0], []).append(file)
+        path = Path(file).relative_to(ROOT)
+        folders.setdefault(next(filter(path.is_relative_to, apart), path.parts[0]), []).append(file)
     return [
         group[start : start + FILES_PER_UNIT]
         for group in folders.values()
@@ -77,6 +79,8 @@ def units_of(files: list[str]) -> list[list[str]]:
 
 def main(build: str, *paths: str) -> None:
     entries = json.loads(Path(build, "compile_commands.json").read_text())
+    # The CUDA module is read as the host's double builds it.
+    entries = [entry for entry in entries if "/retape_cuda.dir/" not in entry["command"]]
     commands = {str(Path(entry["file"]).resolve()): entry["command"] for entry in entries}
     wanted = tuple(str(Path(path).resolve()) for path in paths or [ROOT])
     files = sorted(file for file in commands if file.startswith(wanted) and "/_deps/" not in file)

@@ -4,6 +4,10 @@ include(FetchContent)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(BLAS REQUIRED)
+set(retape_blas ${BLAS_LIBRARIES})
+if(BLA_VENDOR STREQUAL FLAME)
+  set(BLA_VENDOR All)  # BLIS has no LAPACK. It is linked ahead of any other.
+endif()
 find_package(LAPACK REQUIRED)
 
 # Sets <package>_SOURCE_DIR if it had to fetch. The package's own CMake files are not run, since

@@ -1,4 +1,5 @@
 // Trains a small GPT on the bytes of a text file, and writes more text in its manner.
+// Under mpirun, each rank draws batches of its own.
 #include <retape/retape.h>
 
 #include <algorithm>
@@ -132,14 +133,15 @@ Text read_text(const std::string& path) {
 }
 
 // How badly the model predicts each next token, in the windows that begin at `starts`.
-Tensor loss_at(const GPT& model, const Tensor& tokens, const Tensor& starts) {
+Tensor loss_at(const auto& model, const Tensor& tokens, const Tensor& starts) {
   const Tensor windows = tokens.index({starts.unsqueeze(1) + rt::arange(context + 1)});
   return nn::cross_entropy(model(windows.slice(1, 0, -1)).flatten(0, 1),
                            windows.slice(1, 1).flatten());
 }
 
-void train(const GPT& model, const Tensor& tokens, int steps, bool bfloat16) {
+void train(const GPT& shared, const Tensor& tokens, int steps, bool bfloat16) {
   using namespace rt::optim::lr_scheduler;
+  const nn::parallel::DistributedDataParallel model(shared);
   rt::optim::AdamW optimizer(model.parameters(),
                              {.lr = 1e-3, .betas = {0.9, 0.99}, .weight_decay = 0.1});
   const int warm_up = std::max(1, steps / 20);
@@ -160,7 +162,7 @@ void train(const GPT& model, const Tensor& tokens, int steps, bool bfloat16) {
   for (int done = 1; done <= steps; ++done) {
     const Tensor loss = step();
     scheduler.step();
-    if (done % 100 != 0 && done != steps) continue;
+    if (rt::distributed::get_rank() != 0 || (done % 100 != 0 && done != steps)) continue;
     std::printf("step %d/%d  loss %.4f\n", done, steps, loss.item<double>());
     std::fflush(stdout);
   }
@@ -192,10 +194,13 @@ void run(const Options& options) {
   const std::vector<Tensor> parts = tokens.split(tokens.numel() - tokens.numel() / 10);
   const Tensor& held_out = parts[1];
 
-  rt::manual_seed(options.seed);
+  rt::distributed::init_process_group();
+  const int rank = rt::distributed::get_rank();
+  rt::manual_seed(std::uint64_t{0} + options.seed + rank);
   const GPT model(std::ssize(alphabet));
   const auto start = std::chrono::steady_clock::now();
   train(model, parts[0], options.steps, options.bfloat16);
+  if (rank != 0) return;
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   std::printf("trained in %.1f s\n", seconds.count());
   std::printf("validation loss %.4f\n\n", validation_loss(model, held_out));

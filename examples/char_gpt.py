@@ -1,4 +1,7 @@
-"""Trains a small GPT on the bytes of a text file, and writes more text in its manner."""
+"""Trains a small GPT on the bytes of a text file, and writes more text in its manner.
+
+Under mpirun, each rank draws batches of its own.
+"""
 
 import argparse
 import codecs
@@ -9,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import retape
+import retape.distributed as dist
 import retape.nn.functional as F
 from retape import Tensor, nn
 from retape.optim.lr_scheduler import CosineAnnealingLR, LinearLR, SequentialLR
@@ -70,13 +74,13 @@ def read_text(path: Path) -> tuple[bytes, Tensor]:
     return alphabet.tobytes(), retape.from_numpy(tokens)
 
 
-def loss_at(model: GPT, tokens: Tensor, starts: Tensor) -> Tensor:
+def loss_at(model: nn.Module, tokens: Tensor, starts: Tensor) -> Tensor:
     """How badly the model predicts each next token, in the windows that begin at `starts`."""
     windows = tokens[starts[:, None] + retape.arange(CONTEXT + 1)]
     return F.cross_entropy(model(windows[:, :-1]).flatten(0, 1), windows[:, 1:].flatten())
 
 
-def train(model: GPT, tokens: Tensor, steps: int, bfloat16: bool) -> None:
+def train(model: nn.Module, tokens: Tensor, steps: int, bfloat16: bool) -> None:
     optimizer = retape.optim.AdamW(model.parameters(), 1e-3, betas=(0.9, 0.99), weight_decay=0.1)
     warm_up = max(1, steps // 20)
     rise = LinearLR(optimizer, 1 / warm_up, total_iters=warm_up)
@@ -96,7 +100,7 @@ def train(model: GPT, tokens: Tensor, steps: int, bfloat16: bool) -> None:
     for done in range(1, steps + 1):
         loss = step()
         scheduler.step()
-        if done % 100 == 0 or done == steps:
+        if dist.get_rank() == 0 and (done % 100 == 0 or done == steps):
             print(f"step {done}/{steps}  loss {loss.item():.4f}", flush=True)
 
 
@@ -125,10 +129,13 @@ def main() -> None:
         sys.exit(str(error))
     training, held_out = tokens.split(len(tokens) - len(tokens) // 10)
 
-    retape.manual_seed(options.seed)
+    dist.init_process_group()
+    retape.manual_seed(options.seed + dist.get_rank())
     model = GPT(len(alphabet))
     start = time.perf_counter()
-    train(model, training, options.steps, options.bfloat16)
+    train(nn.parallel.DistributedDataParallel(model), training, options.steps, options.bfloat16)
+    if dist.get_rank() != 0:
+        return
     print(f"trained in {time.perf_counter() - start:.1f} s")
     print(f"validation loss {validation_loss(model, held_out):.4f}\n")
     written = bytes(alphabet[token] for token in sample(model, held_out, 500).tolist())

@@ -16,3 +16,19 @@ set_source_files_properties(
 retape_precompile_headers(retape_tests)
 
 add_test(NAME cpp COMMAND retape_tests)
+
+if(BUILD_SHARED_LIBS AND NOT RETAPE_SANITIZE)
+  add_subdirectory(cuda_double)
+  add_dependencies(retape_tests retape_cuda_double)
+  add_test(NAME cpp_on_cuda_double COMMAND retape_tests --test-case=gpu:*)
+  set_tests_properties(cpp_on_cuda_double PROPERTIES
+    ENVIRONMENT RETAPE_MODULE_PATH=$<TARGET_FILE_DIR:retape_cuda_double>)
+endif()
+
+if(TARGET retape_mpi AND NOT RETAPE_SANITIZE)
+  add_dependencies(retape_tests retape_mpi)
+  foreach(ranks 2 4)
+    add_test(NAME cpp_on_${ranks}_ranks COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root
+             --oversubscribe -n ${ranks} $<TARGET_FILE:retape_tests> --test-case=distributed:*)
+  endforeach()
+endif()

@@ -60,6 +60,7 @@ struct BlobOptions {
   std::optional<Strides> strides = {};  ///< In elements, of any sign. Row-major if not given.
   std::shared_ptr<void> owner = {};     ///< Kept as long as any tensor shows the memory.
   bool read_only = false;               ///< A write throws.
+  Device device = cpu;                  ///< Where the memory is.
 };
 
 /// A tensor over the caller's memory, without a copy. `data` is the element at index zero.

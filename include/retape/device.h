@@ -7,10 +7,11 @@
 
 namespace retape {
 
-/// "cpu", or "meta" for tensors that have a shape and no data.
+/// "cpu"; "cuda" for the GPU of this process, which `cuda::set_device` chooses; or "meta" for
+/// tensors that have a shape and no data.
 class Device {
  public:
-  enum class Type : std::uint8_t { cpu, meta };
+  enum class Type : std::uint8_t { cpu, meta, cuda };
 
   constexpr Device(Type type = Type::cpu) : type_(type) {}
   Device(std::string_view name);

@@ -50,6 +50,16 @@ struct OutOfMemoryError : Error {
   using Error::Error;
 };
 
+/// A device that is missing, that failed, or that is not the one of the other operands.
+struct DeviceError : Error {
+  using Error::Error;
+};
+
+/// Ranks that are out of step, or that can't reach each other.
+struct DistributedError : Error {
+  using Error::Error;
+};
+
 /// A file that is missing, unreadable or damaged.
 struct FileError : Error {
   using Error::Error;

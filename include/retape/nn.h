@@ -15,6 +15,7 @@
 #include "retape/nn/module.h"
 #include "retape/nn/normalization.h"
 #include "retape/nn/padding.h"
+#include "retape/nn/parallel.h"
 #include "retape/nn/pooling.h"
 #include "retape/nn/recurrent.h"
 #include "retape/nn/sequential.h"

@@ -59,6 +59,7 @@ class Tensor {
   T* data() const {
     return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>));
   }
+  /// The same without a type, and on a GPU too.
   void* data_ptr() const;
   /// The value of a tensor with one element.
   Scalar item() const;
@@ -69,7 +70,7 @@ class Tensor {
   /// All elements, converted to T, in row-major order.
   template <class T>
   std::vector<T> to_vector() const {
-    const Tensor dense = detach().to(dtype_of<T>).contiguous();
+    const Tensor dense = detach().to(device() == meta ? meta : cpu).to(dtype_of<T>).contiguous();
     const T* first = dense.data<T>();
     return std::vector<T>(first, first + numel());
   }

@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_impl.h"
+#include "dispatch/gpu.h"
 #include "objects.h"
 #include "retape/creation.h"
 #include "table.h"
@@ -63,14 +64,18 @@ PyObject* capsule_of(const Tensor& tensor) {
   auto* const held = new Export{{}, impl(tensor).storage, layout_of(tensor)};
   Managed& managed = held->managed;
   managed.tensor = {data,
-                    {kDLCPU, 0},
+                    is_gpu(tensor.device()) ? DLDevice{kDLCUDA, gpu_index()} : DLDevice{kDLCPU, 0},
                     static_cast<int>(tensor.dim()),
                     dlpack_type(tensor.dtype()),
                     held->layout.shape.begin(),
                     held->layout.strides.begin(),
                     0};
   managed.context = held;
-  managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->context); };
+  managed.deleter = [](Managed* self) {
+    // The consumer's kernels may still be running, on a stream that our allocator knows nothing of.
+    if (self->tensor.device.device_type == kDLCUDA) gpu().drain();
+    delete static_cast<Export*>(self->context);
+  };
   if constexpr (std::is_same_v<Managed, Versioned>) {
     managed.flags = held->storage->read_only ? Versioned::read_only : 0;
   }
@@ -100,7 +105,10 @@ Tensor adopt(PyObject* capsule) {
     options.read_only = (managed->flags & Versioned::read_only) != 0;
   }
   const DLTensor& given = managed->tensor;
-  if (given.device.device_type != kDLCPU) {
+  if (given.device.device_type == kDLCUDA) {
+    options.device = std::string_view(message("cuda:", given.device.device_id));
+    gpu();
+  } else if (given.device.device_type != kDLCPU) {
     throw_python(PyExc_BufferError, message("from_dlpack: retape has no device of DLPack's type ",
                                             int{given.device.device_type}));
   }
@@ -111,6 +119,7 @@ Tensor adopt(PyObject* capsule) {
   // A deleter may need Python, so a capsule of our own calls it.
   const py::capsule owner(managed, [](void* pointer) {
     auto* const self = static_cast<Managed*>(pointer);
+    if (self->tensor.device.device_type == kDLCUDA) gpu().drain();
     if (self->deleter) self->deleter(self);
   });
   PyCapsule_SetName(capsule, Managed::used_name);

@@ -23,6 +23,8 @@ const char* class_name(const Error& error) {
   if (dynamic_cast<const GradcheckError*>(&error)) return "GradcheckError";
   if (dynamic_cast<const CompileError*>(&error)) return "CompileError";
   if (dynamic_cast<const OutOfMemoryError*>(&error)) return "OutOfMemoryError";
+  if (dynamic_cast<const DeviceError*>(&error)) return "DeviceError";
+  if (dynamic_cast<const DistributedError*>(&error)) return "DistributedError";
   if (dynamic_cast<const FileError*>(&error)) return "FileError";
   return "Error";
 }
@@ -55,7 +57,10 @@ std::string line_of_user() {
   return {};
 }
 
-void* release_gil() { return PyGILState_Check() ? PyEval_SaveThread() : nullptr; }
+// The last exchange between ranks comes after the interpreter has ended.
+void* release_gil() {
+  return Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : nullptr;
+}
 
 void retake_gil(void* thread) {
   try {

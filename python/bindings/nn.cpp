@@ -76,6 +76,7 @@ const Area area([](Table& table) {
                       return nn::lazy_linear(x, weight, bias);
                     });
   table.function_in("internal", "convert(tensor, dtype)", nn::convert);
+  table.function_in("internal", "move(tensor, device)", nn::move);
   table.function_in("internal", "zero_grad(parameters, set_to_none)", nn::zero_grad);
   table.function_in("internal", "note_replaced(tensor)", nn::note_replaced);
 });

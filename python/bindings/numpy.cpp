@@ -39,6 +39,7 @@ const char* obstacle(const py::array& array) {
 }
 
 py::array to_numpy(const Tensor& tensor) {
+  if (is_gpu(tensor.device())) return to_numpy(tensor.detach().to(cpu));
   const void* first = tensor.data_ptr();
   std::vector<py::ssize_t> strides;
   for (const int64_t stride : tensor.strides())
@@ -111,6 +112,10 @@ const Area area([](Table& table) {
     refuse_to_record("numpy()", read_it_outside);
     if (!force && self.requires_grad() && is_grad_enabled()) {
       fail<AutogradError>("numpy: the tensor requires grad. Use tensor.detach().numpy().");
+    }
+    if (!force && is_gpu(self.device())) {
+      throw_python(PyExc_TypeError, message("numpy: the tensor is on ", self.device(),
+                                            ". Use tensor.cpu().numpy()."));
     }
     return to_numpy(self);
   });

@@ -41,8 +41,8 @@ std::uint64_t seed_from(py::handle seed) {
 void bind_generator(py::handle module) {
   py::class_<Generator>(module, "Generator", "A stream of random numbers.")
       .def(py::init([](py::handle device) {
-             if (expect<Device>(device.ptr(), "Generator: device") != cpu) {
-               fail<ValueError>("Generator: the device must be 'cpu', not '", text_of(device), "'");
+             if (expect<Device>(device.ptr(), "Generator: device") == meta) {
+               fail<ValueError>("Generator: the device must be 'cpu' or 'cuda', not 'meta'");
              }
              return Generator();
            }),

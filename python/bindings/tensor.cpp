@@ -109,8 +109,9 @@ void bind_conversions(Table& table) {
                [](Self self, const Tensor& other, bool copy, Format format) {
                  return convert(self, other.device(), other.dtype(), copy, format);
                });
-  table.method("type_as(self, other)",
-               [](Self self, const Tensor& other) { return self.to(other.dtype()); });
+  table.method("type_as(self, other)", [](Self self, const Tensor& other) {
+    return convert(self, other.device(), other.dtype(), false, {});
+  });
   table.method("type(self, dtype, non_blocking=False)",
                [](Self self, Dtype dtype) { return self.to(dtype); });
   table.method("cpu(self)", [](Self self) { return self.to(cpu); });

@@ -12,8 +12,8 @@ class PythonTask final : public train::Task {
  public:
   explicit PythonTask(py::handle task) : task_(task), run_batch_(task.attr("run_batch")) {}
 
-  int64_t begin_pass(bool training, int64_t done) override {
-    return task_.attr("begin_pass")(training, done).cast<int64_t>();
+  int64_t begin_pass(bool training, int64_t epoch, int64_t done) override {
+    return task_.attr("begin_pass")(training, epoch, done).cast<int64_t>();
   }
   std::optional<train::Measures> run_batch() override {
     const py::object measures = run_batch_();
@@ -74,19 +74,21 @@ struct Convert<Schedule>
     : Fields<&Schedule::epochs, &Schedule::validates, &Schedule::metrics,
              &Schedule::scheduler_interval, &Schedule::patience, &Schedule::min_delta,
              &Schedule::restore_best, &Schedule::checkpoint_every, &Schedule::resume,
-             &Schedule::progress> {};
+             &Schedule::progress, &Schedule::is_distributed> {};
 
 namespace {
 
 const Area area([](Table& table) {
   py::class_<train::LossWatch>(table.module(), "LossWatch")
-      .def(py::init())
+      .def(py::init(
+          [](py::handle device) { return train::LossWatch(expect<Device>(device.ptr(), "fit")); }))
       .def("__call__", [](const train::LossWatch& watch, py::handle loss) {
         watch(expect<Tensor>(loss.ptr(), "fit: the loss"));
       });
   table.function_in("internal",
                     "fit(task, checkpoint, epochs, validates, metrics, scheduler_interval, "
-                    "patience, min_delta, restore_best, checkpoint_every, resume, progress)",
+                    "patience, min_delta, restore_best, checkpoint_every, resume, progress, "
+                    "is_distributed)",
                     fit);
   table.function_in("internal", "split_indices(size, lengths, generator)", data::split_indices);
 });

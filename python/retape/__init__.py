@@ -9,7 +9,10 @@ import numpy as _numpy  # noqa: F401
 
 from retape import amp as amp
 from retape import autograd as autograd
+from retape import backends as backends
+from retape import cuda as cuda
 from retape import data as data
+from retape import distributed as distributed
 from retape import distributions as distributions
 from retape import func as func
 from retape import linalg as linalg

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from retape._C import Tensor, internal
+from retape._C import Tensor, cuda, internal
 
 __all__ = ["from_dlpack"]
 
-_CPU = (1, 0)
+_CPU, _CUDA = 1, 2
+_LEGACY_STREAM, _NO_STREAM = 1, -1
 
 
 def from_dlpack(ext_tensor: Any, *, copy: bool | None = None) -> Tensor:
@@ -16,10 +17,13 @@ def from_dlpack(ext_tensor: Any, *, copy: bool | None = None) -> Tensor:
     """
     capsule = ext_tensor
     if hasattr(ext_tensor, "__dlpack__"):
+        # The producer makes our stream wait for its own.
+        is_on_gpu = ext_tensor.__dlpack_device__()[0] == _CUDA
+        stream = {"stream": cuda.stream()} if is_on_gpu else {}
         try:
-            capsule = ext_tensor.__dlpack__(max_version=(1, 0))
+            capsule = ext_tensor.__dlpack__(max_version=(1, 0), **stream)
         except TypeError:  # The protocol's way to learn that a producer is older.
-            capsule = ext_tensor.__dlpack__()
+            capsule = ext_tensor.__dlpack__(**stream)
     tensor = internal.from_capsule(capsule)
     return tensor.clone() if copy else tensor
 
@@ -40,13 +44,17 @@ def _export(
     # The protocol allows them, but PyTorch ends the process when it meets one.
     if any(stride < 0 for stride in tensor.stride()):
         raise BufferError("__dlpack__: the tensor has a negative stride. Export tensor.clone().")
+    if self.is_cuda and stream != _NO_STREAM:
+        if stream is not None and stream < _LEGACY_STREAM:
+            raise BufferError(f"__dlpack__: {stream} names no stream of CUDA. The default is 1.")
+        cuda.lead(stream or _LEGACY_STREAM)
     return internal.to_capsule(tensor, max_version is not None and max_version[0] >= 1)
 
 
 def _device(self: Tensor) -> tuple[int, int]:
-    if self.device.type != "cpu":
+    if self.device.type == "meta":
         raise BufferError(f"__dlpack_device__: a tensor on {self.device} can't be exported")
-    return _CPU
+    return (_CUDA, cuda.current_device()) if self.is_cuda else (_CPU, 0)
 
 
 for _name, _member in {"__dlpack__": _export, "__dlpack_device__": _device}.items():

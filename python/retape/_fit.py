@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any, Literal
 
 import numpy as np
@@ -15,13 +15,20 @@ from retape._C import LossWatch, Tensor, functions, internal
 from retape._grad_mode import no_grad
 from retape._history import History
 from retape._progress import Progress
-from retape._tree import tensors_in
+from retape._tree import map_tensors, tensors_in
 from retape.nn import Module
+from retape.nn.parallel import DistributedDataParallel
 from retape.nn.utils import clip_grad_norm_
 from retape.optim import LBFGS, Optimizer
 from retape.optim._native import NativeOptimizer
 from retape.optim.lr_scheduler import LRScheduler, OneCycleLR, ReduceLROnPlateau
-from retape.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
+from retape.utils.data import (
+    DataLoader,
+    Dataset,
+    DistributedSampler,
+    IterableDataset,
+    TensorDataset,
+)
 
 __all__ = ["fit"]
 
@@ -57,7 +64,9 @@ def fit(
 
     Args:
         data: A DataLoader or a list of batches. A Dataset, or a tuple of tensors or arrays, is
-            shuffled and cut into batches of `batch_size`, by default 32.
+            shuffled and cut into batches of `batch_size`, by default 32. For a
+            DistributedDataParallel it is first dealt out to the ranks. Batches are moved to the
+            model's device.
         validation: The same. It is gone through after each epoch, in eval mode, and its loss is
             then the one that `patience` and ReduceLROnPlateau watch.
         metrics: Functions like `loss`, by name. Each gives a mean over the batch.
@@ -72,9 +81,15 @@ def fit(
     """
     if not isinstance(model, Module) or not isinstance(optimizer, Optimizer) or not callable(loss):
         raise TypeError("fit: the arguments are a module, an optimizer, a loss function and data")
-    sources = {"data": _batches_of(data, batch_size, shuffle=True)}
+    is_distributed = any(isinstance(part, DistributedDataParallel) for part in model.modules())
+    if is_distributed and isinstance(optimizer, LBFGS):
+        raise errors.ValueError(
+            "fit: LBFGS would search along each rank's own loss, so it can't be used with "
+            "DistributedDataParallel"
+        )
+    sources = {"data": _batches_of(data, batch_size, True, is_distributed)}
     if validation is not None:
-        sources["validation"] = _batches_of(validation, batch_size, shuffle=False)
+        sources["validation"] = _batches_of(validation, batch_size, False, is_distributed)
     if (
         batch_size is not None
         and sources["data"] is data
@@ -101,6 +116,7 @@ def fit(
             checkpoint_every=checkpoint_every,
             resume=resume,
             progress=progress,
+            is_distributed=is_distributed,
         )
     except errors.CompileError as error:
         raise errors.CompileError(f"{error} Or pass compile=False to fit.") from error
@@ -112,12 +128,20 @@ def fit(
     return History({name: series[name] for name in (*names, "lr") if name in series}, *rest)
 
 
-def _batches_of(data: Any, batch_size: int | None, shuffle: bool) -> Iterable[Any]:
+def _batches_of(data: Any, batch_size: int | None, shuffle: bool, deals: bool) -> Iterable[Any]:
     if isinstance(data, tuple | list) and data and isinstance(data[0], Tensor | np.ndarray):
         data = TensorDataset(*map(functions.as_tensor, data))
     if isinstance(data, Dataset):
-        shuffle &= not isinstance(data, IterableDataset)
-        return DataLoader(data, 32 if batch_size is None else batch_size, shuffle)
+        size = 32 if batch_size is None else batch_size
+        if isinstance(data, IterableDataset) or not isinstance(data, Sized):
+            return DataLoader(data, size)
+        if not deals:
+            return DataLoader(data, size, shuffle)
+        share = DistributedSampler(data, shuffle=shuffle)
+        if shuffle or len(data) < share.num_replicas:
+            return DataLoader(data, size, sampler=share)
+        # Validation needs no equal shares, so no example counts twice.
+        return DataLoader(data, size, sampler=range(share.rank, len(data), share.num_replicas))
     if not isinstance(data, Iterable) or isinstance(data, Tensor | np.ndarray):
         raise TypeError(
             "fit: data is a DataLoader, a Dataset, a tuple of tensors or a list of batches, not "
@@ -147,7 +171,8 @@ class Steps:
         metrics: dict[str, _Metric],
         max_norm: float | None,
     ) -> None:
-        self.model, self.optimizer, self.watch = model, optimizer, LossWatch()
+        self.device = optimizer._parameters()[0].device
+        self.model, self.optimizer, self.watch = model, optimizer, LossWatch(self.device)
         self._loss, self._metrics, self._max_norm = loss, metrics, max_norm
 
     def evaluate(self, *batch: Any) -> list[Tensor]:
@@ -195,7 +220,7 @@ class Training(Progress):
         compile: bool,
     ) -> None:
         super().__init__()
-        self.watch = steps.watch
+        self.watch, self._device = steps.watch, steps.device
         self._model, self._optimizer, self._scheduler = steps.model, steps.optimizer, scheduler
         self._sources = sources
         self._steps: dict[str, Any] = {"data": steps.train, "validation": steps.evaluate}
@@ -205,11 +230,14 @@ class Training(Progress):
         parts = {"optimizer": self._optimizer, "scheduler": scheduler, **sources}
         self._parts: dict[str, Any] = {k: v for k, v in parts.items() if hasattr(v, "state_dict")}
 
-    def begin_pass(self, training: bool, done: int) -> int:
+    def begin_pass(self, training: bool, epoch: int, done: int) -> int:
         self.close()
         self._model.train(training)
         name = "data" if training else "validation"
         source: Any = self._sources[name]
+        sampler = getattr(getattr(source, "batch_sampler", None) or source, "sampler", None)
+        if isinstance(sampler, DistributedSampler):
+            sampler.set_epoch(epoch)
         self._step = self._steps[name]
         self._rest: Iterator[Any] = itertools.islice(
             source, 0 if name in self._parts else done, None
@@ -228,6 +256,8 @@ class Training(Progress):
         target = batch[-1] if isinstance(batch[-1], Tensor) else next(iter(tensors_in(batch)), None)
         if target is None:
             raise TypeError("fit: the batch holds no tensor. A DataLoader makes them of arrays.")
+        if self._device.type != "cpu":
+            batch = map_tensors(lambda tensor: tensor.to(self._device), batch)
         return [len(target) if target.ndim else 1, *map(float, self._step(*batch))]
 
     def rate(self) -> float:

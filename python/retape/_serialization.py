@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from retape import _types, errors
-from retape._C import internal
+from retape._C import functions, internal
+from retape._tree import map_tensors
 
 __all__ = ["load", "save"]
 
@@ -35,10 +36,12 @@ def load(
 ) -> Any:
     """Reads what `save` wrote, or any other safetensors file as a dict of tensors.
 
-    It runs no pickle, whatever `weights_only` says.
+    Tensors arrive on `map_location`, by default the CPU. It runs no pickle, whatever `weights_only`
+    says.
     """
-    if map_location is not None and _types.device(map_location).type != "cpu":
-        raise errors.ValueError(f"load: map_location must be 'cpu', not '{map_location}'")
+    if map_location is not None:
+        device = functions.empty(0, device=map_location).device
+        return map_tensors(lambda tensor: tensor.to(device), load(f))
     if isinstance(f, str | bytes | os.PathLike):
         if not os.path.lexists(f):
             raise errors.FileNotFoundError(f"load: there is no file {os.fspath(f)!r}")

@@ -80,14 +80,21 @@ def _shallow_copy(self: Tensor) -> Tensor:
 
 
 def _rebuild(
-    cls: type[Tensor], values: NDArray[Any], requires_grad: bool, dtype: _types.dtype | None = None
+    cls: type[Tensor],
+    values: NDArray[Any],
+    requires_grad: bool,
+    dtype: _types.dtype | None = None,
+    device: str = "cpu",
 ) -> Any:
-    return internal.make_subclass(cls, functions.tensor(values, dtype=dtype), requires_grad)
+    return internal.make_subclass(
+        cls, functions.tensor(values, dtype=dtype, device=device), requires_grad
+    )
 
 
 def _reduce(self: Tensor) -> tuple[Any, ...]:
     values = (self.detach().float() if self.dtype is _types.bfloat16 else self).numpy(force=True)
-    return _rebuild, (type(self), values, self.requires_grad, self.dtype), vars(self) or None
+    parts = type(self), values, self.requires_grad, self.dtype, self.device.type
+    return _rebuild, parts, vars(self) or None
 
 
 for _name, _member in {

@@ -29,6 +29,10 @@ class Outline:
         return _map_leaves(lambda x: next(rest) if x is self._HOLE else x, self._tree)
 
 
+def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
+    return _map_leaves(lambda x: function(x) if isinstance(x, Tensor) else x, tree)
+
+
 def tensors_in(tree: Any) -> list[Tensor]:
     leaves: list[Any] = []
     _map_leaves(leaves.append, tree)

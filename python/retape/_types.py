@@ -92,12 +92,16 @@ channels_last = memory_format(True)
 
 @dataclass(frozen=True, init=False, repr=False)
 class device:
-    """Where a tensor's data lives: "cpu", or "meta" for a tensor that has only a shape."""
+    """Where a tensor's data lives: "cpu", "cuda", or "meta" for a tensor that has only a shape."""
 
     type: str
     index: builtins.int | None
 
-    def __init__(self, type: str | device, index: builtins.int | None = None) -> None:
+    def __init__(
+        self, type: str | device | builtins.int, index: builtins.int | None = None
+    ) -> None:
+        if isinstance(type, builtins.int):
+            type = f"cuda:{type}"
         if not isinstance(type, str | device):
             raise TypeError(f"device: expected a name such as 'cpu', not {type!r}")
         name, _, number = str(type).partition(":")

@@ -5,6 +5,8 @@ import builtins
 __all__ = [
     "AutogradError",
     "CompileError",
+    "DeviceError",
+    "DistributedError",
     "DtypeError",
     "Error",
     "FileError",
@@ -50,6 +52,14 @@ class CompileError(Error):
 
 class OutOfMemoryError(Error, MemoryError):
     """Memory that the system refused."""
+
+
+class DeviceError(Error):
+    """A device that is missing, that failed, or that is not the one of the other operands."""
+
+
+class DistributedError(Error):
+    """Ranks that are out of step, or that can't reach each other."""
 
 
 class FileError(Error, OSError):

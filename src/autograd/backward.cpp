@@ -3,6 +3,7 @@
 #include <set>
 
 #include "autograd/engine.h"
+#include "autograd/sinks.h"
 #include "core/fail.h"
 #include "core/host.h"
 #include "core/sizes.h"
@@ -91,12 +92,17 @@ void run_backward(std::span<const Tensor> outputs, std::span<const Tensor> grads
     if (listed.insert(edge.node.get()).second) targets.push_back(std::move(edge));
   }
   options.feeds_retainers = true;
-  PoolVector<Flow> flows = propagate(seeds_for("backward", outputs, grads), targets, options);
+  PoolVector<Flow> seeds = seeds_for("backward", outputs, grads);
+  std::optional<Sinks> sinks;
+  if (GradientSink::alive > 0) sinks.emplace(seeds, options.create_graph);
+  if (sinks && targets.empty()) options.sinks = &*sinks;
+  PoolVector<Flow> flows = propagate(std::move(seeds), targets, options);
   const GradMode mode(options.create_graph);
   for (Flow& flow : flows) {
     if (!flow.grad.defined() || !flow.edge.node->is_leaf()) continue;
     accumulate(static_cast<Leaf&>(*flow.edge.node), std::move(flow.grad));
   }
+  if (sinks) sinks->finish();
 }
 
 template <class Options>

@@ -131,7 +131,7 @@ Tensors checkpoint(TensorFunction function, const Tensors& inputs) {
   keep_version_checks(segment, *node);
 
   for (std::uint32_t i = 0; i < outputs.size(); ++i) {
-    node->outputs.push_back(type_of(outputs[i]));
+    node->outputs.emplace_back(outputs[i]);
     const Edge edge = edge_of(outputs[i]);
     if (!edge || edge.node->is_leaf() || edge.node->sequence < since) continue;
     // A view of an outside tensor is copied, or a write to it would slip past that one's history.

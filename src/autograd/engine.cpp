@@ -1,6 +1,7 @@
 #include "autograd/engine.h"
 
 #include "autograd/hooks.h"
+#include "autograd/sinks.h"
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/apply.h"
@@ -10,9 +11,10 @@
 namespace retape::autograd {
 namespace {
 
-// The one place where a gradient is reduced to the shape and dtype of its tensor.
-Tensor conform(Tensor grad, const TensorType& type) {
+// The one place where a gradient is reduced to the shape, dtype and device of its tensor.
+Tensor conform(Tensor grad, const OutputType& type) {
   if (grad.shape() != type.shape) grad = collapse_sum_to(grad, type.shape);
+  if (grad.device() != type.device && grad.device() != meta) grad = grad.to(type.device);
   return grad.dtype() == type.dtype ? std::move(grad) : grad.to(type.dtype);
 }
 
@@ -34,7 +36,9 @@ class Pass {
     while (!waiting_.empty()) {
       Arrivals arrivals = std::move(waiting_.extract(waiting_.begin()).mapped());
       if (arrivals.node->extras) run_extras(*arrivals.node->extras, arrivals);
-      if (collect(arrivals)) step_back(*arrivals.node, arrivals.grads);
+      if (!collect(arrivals)) continue;
+      step_back(*arrivals.node, arrivals.grads);
+      if (options_.sinks) hand_over_finished_leaves(*arrivals.node);
     }
     return std::move(results_);
   }
@@ -111,6 +115,18 @@ class Pass {
       results_[target].grad = arrivals.grads[results_[target].edge.output];
     }
     return role.leads_to_target;
+  }
+
+  // Being the oldest nodes, leaves would otherwise wait for the end of the pass.
+  void hand_over_finished_leaves(const Node& node) {
+    for (const Edge& input : node.inputs) {
+      GradientSink::Round* round = input ? options_.sinks->count_off(*input.node) : nullptr;
+      if (!round) continue;
+      auto entry = waiting_.extract(input.node->sequence);
+      if (entry) run_extras(*input.node->extras, entry.mapped());
+      round->arrive(*input.node, entry ? entry.mapped().grads[0] : Tensor());
+      if (entry) collect(entry.mapped());
+    }
   }
 
   void step_back(Node& node, std::span<Tensor> grads) {

@@ -13,6 +13,8 @@ struct Flow {
   Tensor grad;
 };
 
+class Sinks;
+
 struct PassOptions {
   bool retain_graph;
   bool create_graph;
@@ -20,6 +22,8 @@ struct PassOptions {
   bool feeds_retainers = false;
   /// The pass goes no further than the nodes with a lower sequence number.
   std::uint64_t oldest = 0;
+  /// They hear of each of their leaves when no more can reach it.
+  Sinks* sinks = nullptr;
 };
 
 /// Walks the tape back from `seeds`. Returns the gradients that reached `targets`, in their order

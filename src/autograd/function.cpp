@@ -76,9 +76,10 @@ class FunctionNode final : public Node {
     }
     Tensors grads;
     for (int output = 0; output < std::ssize(outputs); ++output) {
-      const TensorType& type = pass.output_type(output);
+      const OutputType& type = pass.output_type(output);
       const bool is_missing = !pass.grad(output).defined() && context.materializes_grads_;
-      grads.push_back(is_missing ? zeros(type.shape, {.dtype = type.dtype}) : pass.grad(output));
+      grads.push_back(is_missing ? zeros(type.shape, {type.dtype, type.device})
+                                 : pass.grad(output));
     }
     const Tensors given = backward_(context, grads);
     if (given.size() != context.needs_grad_.size()) {

@@ -58,28 +58,18 @@ Values evaluate(const Subject& subject) {
 class Nudge {
  public:
   Nudge(const Tensor& x, int64_t position, double step)
-      : dtype_(x.dtype()),
-        element_(static_cast<std::byte*>(x.data_ptr()) +
-                 offset_at(x.shape(), x.strides(), position) * itemsize(dtype_)),
-        before_(dtype_ == float64 ? *static_cast<double*>(element_)
-                                  : *static_cast<float*>(element_)) {
-    store(before_ + step);
+      : element_(from_blob(static_cast<std::byte*>(x.data_ptr()) +
+                               offset_at(x.shape(), x.strides(), position) * itemsize(x.dtype()),
+                           x.dtype(), {}, {.device = x.device()})),
+        before_(element_.item<double>()) {
+    element_.fill_(before_ + step);
   }
   Nudge(const Nudge&) = delete;
   Nudge& operator=(const Nudge&) = delete;
-  ~Nudge() { store(before_); }
+  ~Nudge() { element_.fill_(before_); }
 
  private:
-  void store(double value) const {
-    if (dtype_ == float64) {
-      *static_cast<double*>(element_) = value;
-    } else {
-      *static_cast<float*>(element_) = static_cast<float>(value);
-    }
-  }
-
-  Dtype dtype_;
-  void* element_;
+  Tensor element_;
   double before_;
 };
 

@@ -58,6 +58,10 @@ void Tensor::set_grad(const Tensor& grad) const {
     if (!unify(grad.shape(), shape())) {
       fail<ShapeError>("grad: a tensor ", shape(), " cannot have a gradient ", grad.shape());
     }
+    if (is_gpu(grad.device()) != is_gpu(device()) && grad.device() != meta) {
+      fail<DeviceError>("grad: a tensor on ", device(), " cannot have a gradient on ",
+                        grad.device());
+    }
     if (is_same(grad)) fail<ValueError>("grad: a tensor cannot be its own gradient");
   }
   (retains_grad() ? static_cast<Leaf&>(*impl(*this).retained) : leaf_of(*this)).set_grad(grad);
@@ -77,10 +81,11 @@ void Tensor::set_data(const Tensor& data) const {
   const TensorImpl& other = impl(data);
   if (self.storage == other.storage && self.layout == other.layout) return;
   if (context.inferring && device() != meta) return;
-  const bool same_type = dtype() == data.dtype() && shape() == data.shape();
+  const bool same_type =
+      dtype() == data.dtype() && shape() == data.shape() && device() == data.device();
   if (!is_leaf() && !same_type) {
-    fail<AutogradError>("data: only a leaf can take another shape or dtype, and this tensor was ",
-                        "made by ", grad_fn_name());
+    fail<AutogradError>("data: only a leaf can take another shape, dtype or device, and this ",
+                        "tensor was made by ", grad_fn_name());
   }
   if (requires_grad() && !data.is_floating_point()) {
     fail<DtypeError>("data: a tensor that requires grad cannot hold ", data.dtype());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/devices.h"
 #include "retape/detail/ref.h"
 
 namespace retape {
@@ -13,9 +14,9 @@ namespace retape {
 class Storage final : public detail::Counted {
  public:
   /// Memory of our own. It has no data until `allocate`, and on the meta device it never does.
-  explicit Storage(std::int64_t bytes) : bytes_(bytes) {}
+  explicit Storage(std::int64_t bytes, Device device = cpu) : device(device), bytes_(bytes) {}
   /// Someone else's memory, which lives as long as `owner` does.
-  Storage(void* data, std::int64_t bytes, std::shared_ptr<void> owner);
+  Storage(void* data, std::int64_t bytes, std::shared_ptr<void> owner, Device device = cpu);
   /// A second name for a part of `whole`. Both have one version.
   Storage(detail::Ref<Storage> whole, std::int64_t first_byte, std::int64_t bytes);
   ~Storage() override;
@@ -40,6 +41,7 @@ class Storage final : public detail::Counted {
     return use_count() - recorder_holds == 1 && (owns_data_ || data_ == nullptr);
   }
 
+  const Device device;
   bool read_only = false;
   /// It holds a number that was an op's argument, and is never written.
   bool is_constant = false;

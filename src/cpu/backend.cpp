@@ -4,9 +4,29 @@ namespace retape::kernel::cpu {
 
 namespace {
 
+class ExternalKernel final : public Kernel {
+ public:
+  explicit ExternalKernel(External external) : external_(std::move(external)) {}
+
+  void run(Pointers pointers) const override { external_.run(pointers); }
+  std::string strategy() const override { return "external"; }
+
+ private:
+  External external_;
+};
+
 Ref<Kernel> prepare_any(const Primitive& primitive, Operands operands) {
-  return std::visit([&](const auto& attributes) { return prepare(attributes, operands); },
-                    primitive);
+  return std::visit(
+      [&]<class P>(const P& attributes) -> Ref<Kernel> {
+        if constexpr (std::is_same_v<P, External>) {
+          return Ref<ExternalKernel>::make(attributes);
+        } else if constexpr (std::is_same_v<P, Transfer>) {
+          return {};  // One of its operands is always on a GPU.
+        } else {
+          return prepare(attributes, operands);
+        }
+      },
+      primitive);
 }
 
 bool any_takes_halves(const Primitive& primitive, Operands operands) {
@@ -16,6 +36,6 @@ bool any_takes_halves(const Primitive& primitive, Operands operands) {
 
 }  // namespace
 
-const Backend backend{prepare_any, any_takes_halves};
+const Backend backend{prepare_any, any_takes_halves, [](const Primitive&) { return true; }};
 
 }  // namespace retape::kernel::cpu

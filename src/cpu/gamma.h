@@ -1,12 +1,15 @@
 // The gamma function on single numbers.
 #pragma once
 
+#include "kernel/polygamma.h"
+
 namespace retape::kernel::cpu {
 
 /// std::lgamma, without its write to a global variable.
-double log_gamma(double x);
-
-/// Derivative n + 1 of `log_gamma`, for a whole n >= 0. The poles are as in PyTorch.
-double log_gamma_derivative(double n, double x);
+inline double log_gamma(double x) {
+  int sign = 0;
+  // Below zero it is a difference of two logarithms, which in double loses up to 5 ulp.
+  return x < 0 ? static_cast<double>(::lgammal_r(x, &sign)) : ::lgamma_r(x, &sign);
+}
 
 }  // namespace retape::kernel::cpu

@@ -74,7 +74,7 @@ class FlatMap final : public Kernel {
       has_short_ |= is_short;
     }
     cost = cost_of(step, count);
-    tasks_ = tasks_for(cost);
+    tasks_ = tasks_for(cost, count * itemsize(step.from));
   }
 
   void run(Pointers pointers) const override {
@@ -205,7 +205,7 @@ class TiledMap final : public Kernel {
       if (!direct) cost += pass_cost(itemsize(operand.dtype), count);
     }
     register_count_ = std::max(register_count_, static_cast<int>(ports_.size()));
-    tasks_ = tasks_for(cost);
+    tasks_ = tasks_for(cost, count * itemsize(operands[0].dtype));
   }
 
   void run(Pointers pointers) const override {

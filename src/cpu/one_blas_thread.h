@@ -13,7 +13,7 @@ Function* find_in_blas(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-/// Holds OpenBLAS to the calling thread, and gives its other users their setting back afterwards.
+/// Holds OpenBLAS or MKL to the calling thread, and then gives its other users their setting back.
 class OneBlasThread {
  public:
   OneBlasThread() {
@@ -52,6 +52,10 @@ class OneBlasThread {
       if (threading && threading() == openmp) {
         return {find_in_blas<int()>("omp_get_max_threads"),
                 find_in_blas<void(int)>("omp_set_num_threads"), true};
+      }
+      if (!threading) {
+        return {find_in_blas<int()>("MKL_Get_Max_Threads"),
+                find_in_blas<void(int)>("MKL_Set_Num_Threads"), false};
       }
       return {find_in_blas<int()>("openblas_get_num_threads"),
               find_in_blas<void(int)>("openblas_set_num_threads"), false};

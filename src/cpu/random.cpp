@@ -86,9 +86,27 @@ class RandomKernel final : public Kernel {
   int tasks_ = 1;
 };
 
+class ReservationKernel final : public Kernel {
+ public:
+  explicit ReservationKernel(int64_t blocks) : blocks_(blocks) {}
+
+  void run(Pointers pointers) const override {
+    auto* reserved = static_cast<int64_t*>(pointers[0]);
+    auto* state = static_cast<int64_t*>(pointers[1]);
+    reserved[0] = state[0];
+    reserved[1] = std::atomic_ref(state[1]).fetch_add(blocks_);
+  }
+
+  std::string strategy() const override { return "reserve counters"; }
+
+ private:
+  int64_t blocks_;
+};
+
 }  // namespace
 
 Ref<Kernel> prepare(const Random& random, Operands operands) {
+  if (random.kind == Random::Kind::reservation) return Ref<ReservationKernel>::make(random.range);
   return Ref<RandomKernel>::make(random, operands[0]);
 }
 

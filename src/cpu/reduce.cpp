@@ -89,7 +89,7 @@ class ReduceKernel final : public Kernel {
   void choose_tasks() {
     const int64_t count = groups_ * width_;
     cost = count * n_ / (gather_ ? 16 : 64) * size_ + count / 2;
-    tasks_ = tasks_for(cost);
+    tasks_ = tasks_for(cost, count * n_ * size_);
     // Splitting n is the way to use every thread on few results. It also leaves each thread the
     // rows of a batch that it has in its cache, when the batch is what is summed.
     const bool has_few_results = count < 4 * tasks_ || (leaf_ == loops_.across && groups_ == 1);

@@ -182,9 +182,9 @@ int usable_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-int initial_thread_count() {
+int initial_thread_count(int processes = 1) {
   const char* setting = std::getenv("RETAPE_NUM_THREADS");
-  if (!setting || *setting == '\0') return usable_cores();
+  if (!setting || *setting == '\0') return std::max(1, usable_cores() / processes);
   const std::string_view text = setting;
   int count = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
@@ -197,8 +197,17 @@ int initial_thread_count() {
 
 // Zero until it is first read or set.
 constinit std::atomic<int> thread_count = 0;
+constinit std::atomic<bool> is_count_chosen = false;
+
+void change_thread_count(int count) {
+  if (thread_count.exchange(count) != count) ++settings_revision;
+}
 
 }  // namespace
+
+void share_cores(int processes) {
+  if (!is_count_chosen) change_thread_count(initial_thread_count(processes));
+}
 
 void run_on_team(int tasks, void (*call)(const void* context, int task), const void* context) {
   Failure failure;
@@ -226,7 +235,8 @@ int get_num_threads() {
 
 void set_num_threads(int count) {
   if (count < 1) fail<ValueError>("set_num_threads: expected at least 1 thread, but got ", count);
-  if (kernel::cpu::thread_count.exchange(count) != count) ++kernel::settings_revision;
+  kernel::cpu::is_count_chosen = true;
+  kernel::cpu::change_thread_count(count);
 }
 
 }  // namespace retape

@@ -22,6 +22,16 @@ inline int tasks_for(std::int64_t cost) {
       std::min<std::int64_t>(cost / least_task_cost, std::min(get_num_threads(), max_tasks)));
 }
 
+/// The same for work on the rows of a tensor of `bytes`, which from 64 KiB on is split however
+/// cheap it is. Its neighbours are, so half of it lies in another core's cache, and fetching that
+/// from a distant core takes ten times as long as the work.
+inline int tasks_for(std::int64_t cost, std::int64_t bytes) {
+  return tasks_for(bytes < 64 << 10 ? cost : std::max(cost, 2 * least_task_cost));
+}
+
+/// This many processes use our cores. It changes nothing if the user has chosen a thread count.
+void share_cores(int processes);
+
 struct Range {
   std::int64_t begin;
   std::int64_t end;

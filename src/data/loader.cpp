@@ -20,9 +20,10 @@ struct DataLoader::Shared {
   std::shared_ptr<Pass> latest = {};
   bool resumes = false;
 
+  int64_t examples() const { return options.sampler ? options.sampler->size() : dataset->size(); }
   int64_t batch_count() const {
-    const int64_t whole = dataset->size() / options.batch_size;
-    return whole + (!options.drop_last && dataset->size() % options.batch_size != 0);
+    const int64_t whole = examples() / options.batch_size;
+    return whole + (!options.drop_last && examples() % options.batch_size != 0);
   }
 };
 
@@ -31,6 +32,13 @@ DataLoader::DataLoader(AnyDataset dataset, const DataLoaderOptions& options)
   if (options.batch_size <= 0) {
     fail<ValueError>("DataLoader: batch_size must be positive, but it is ", options.batch_size);
   }
+  if (options.shuffle && options.sampler) {
+    fail<ValueError>("DataLoader: only one of shuffle and sampler can set the order");
+  }
+}
+
+const std::optional<DistributedSampler>& DataLoader::sampler() const {
+  return shared_->options.sampler;
 }
 
 int64_t DataLoader::size() const { return shared_->batch_count(); }
@@ -40,6 +48,7 @@ DataLoader::Iterator DataLoader::begin() const {
   if (!std::exchange(shared_->resumes, false)) {
     const DataLoaderOptions& options = shared_->options;
     shared_->latest = std::make_shared<Pass>();
+    if (options.sampler) shared_->latest->order = options.sampler->indices();
     if (options.shuffle) {
       shared_->latest->order = randperm(dataset().size(), {.generator = options.generator});
     }
@@ -55,7 +64,7 @@ DataLoader::Iterator& DataLoader::Iterator::operator++() {
   pass_->is_over = pass_->batches >= loader_->batch_count();
   if (pass_->is_over) return *this;
   const int64_t start = pass_->batches * loader_->options.batch_size;
-  const int64_t count = std::min(loader_->options.batch_size, loader_->dataset->size() - start);
+  const int64_t count = std::min(loader_->options.batch_size, loader_->examples() - start);
   const Tensor& order = pass_->order;
   batch_ = loader_->dataset->get_batch(order.defined() ? order.narrow(0, start, count)
                                                        : arange(start, start + count));
@@ -93,7 +102,7 @@ void DataLoader::load_state_dict(const StateTree& state) {
   compare("the number of examples", state["examples"].item<int64_t>(), dataset().size());
   compare("batch_size", state["batch_size"].item<int64_t>(), options.batch_size);
   compare("having a generator", has("generator"), options.generator.has_value());
-  if (has("batches")) compare("shuffling", has("order"), options.shuffle);
+  if (has("batches")) compare("shuffling", has("order"), options.shuffle || options.sampler);
   if (pass->batches < 0) faults += "\n  the count of batches is negative";
   if (!faults.empty())
     fail<ValueError>("load_state_dict: the loader is as it was, because:", faults);

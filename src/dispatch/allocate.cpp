@@ -3,13 +3,15 @@
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "dispatch/gpu.h"
 #include "dispatch/recorder.h"
 
 namespace retape {
 namespace {
 
-Ref<Storage> storage_for(const TensorType& type) {
-  return Ref<Storage>::make(product(type.shape) * itemsize(type.dtype));
+Ref<Storage> storage_for(const TensorType& type, Device device = cpu) {
+  if (is_gpu(device)) gpu();
+  return Ref<Storage>::make(product(type.shape) * itemsize(type.dtype), device);
 }
 
 void give_data(std::string_view op, const TensorType& type, Storage& storage) {
@@ -33,7 +35,7 @@ Tensor allocate(std::string_view op, const TensorType& type, Device device) {
   if (device == meta || context.inferring) {
     return make_tensor(Ref<Storage>::make(0), dense_layout(type.dtype, resolve(type.shape)), meta);
   }
-  Ref<Storage> storage = storage_for(type);
+  Ref<Storage> storage = storage_for(type, device);
   if (context.recorder) {
     context.recorder->adopt(storage);
   } else {

@@ -17,7 +17,11 @@ struct TensorType {
 inline TensorType type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
 
 /// A new handle, off the tape.
-Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device = cpu);
+Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device);
+inline Tensor make_tensor(Ref<Storage> storage, const Layout& layout) {
+  const Device device = storage->device;
+  return make_tensor(std::move(storage), layout, device);
+}
 
 /// Other elements of the same storage, off the tape.
 inline Tensor alias(const Tensor& tensor, const Layout& layout) {
@@ -27,7 +31,8 @@ inline Tensor alias(const Tensor& tensor, const Layout& layout) {
 /// A dense tensor with unset values. Errors open with `op`.
 Tensor allocate(std::string_view op, const TensorType& type, Device device = cpu);
 
-/// A contiguous tensor for the host to fill now and kernels only to read. A plan keeps it.
+/// A contiguous tensor for the host to fill now and kernels only to read. A plan keeps it, and a
+/// GPU's kernel gets a copy.
 Tensor allocate_constant(std::string_view op, const TensorType& type);
 
 /// A number as a constant without axes.

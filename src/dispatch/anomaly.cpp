@@ -13,6 +13,11 @@ namespace {
 
 bool holds_nan(const Tensor& x) {
   if (!x.defined() || !x.is_floating_point() || x.device() == meta) return false;
+  if (is_gpu(x.device())) {
+    const Tensor copy = allocate("detect_anomaly", type_of(x));
+    copy_elements(copy, x);
+    return holds_nan(copy);
+  }
   return with_type(x.dtype(), [&]<class T>(T) {
     const T* first = x.data<T>();
     const int64_t count = x.numel();

@@ -16,11 +16,17 @@ bool needs_tape(TensorRefs inputs) {
   return any && context.grad_enabled;
 }
 
-Device device_of(TensorRefs inputs) {
+Device device_of(std::string_view op, TensorRefs inputs) {
+  Device device = cpu;
   for (const Tensor* input : inputs) {
-    if (input->defined() && input->device() != cpu) return input->device();
+    if (input->defined() && input->device() != cpu && device != meta) device = input->device();
   }
-  return cpu;
+  if (!is_gpu(device)) return device;
+  for (const Tensor* input : inputs) {
+    if (!input->defined() || input->device() != cpu) continue;
+    if (!goes_with_gpu(*impl(*input).storage, layout_of(*input))) fail_on_mixed_devices(op);
+  }
+  return device;
 }
 
 PoolVector<Edge> edges_of(TensorRefs inputs) {
@@ -44,7 +50,7 @@ void connect(const Ref<Node>& node, Saves saves, TensorRefs inputs,
   if (context.detects_anomalies) node->add_extras().origin = host().caller();
   node->outputs.reserve(outputs.size());
   for (std::uint32_t index = 0; index < outputs.size(); ++index) {
-    node->outputs.push_back(type_of(outputs[index]));
+    node->outputs.emplace_back(outputs[index]);
     if (outputs[index].is_floating_point()) attach(outputs[index], {node, index});
   }
 }

@@ -53,8 +53,8 @@ class OpNode final : public Node {
 bool needs_tape(TensorRefs inputs);
 inline bool needs_tape(const Tensor& input) { return needs_tape(std::array{&input}); }
 
-/// The device of an op's results.
-Device device_of(TensorRefs inputs);
+/// The device of an op's results. Throws if the inputs' devices don't go together.
+Device device_of(std::string_view op, TensorRefs inputs);
 
 /// Throws if a result holds a NaN.
 void check_for_anomaly(std::string_view op, TensorRefs inputs, std::span<const Tensor> results);
@@ -100,7 +100,7 @@ inline std::span<const Tensor> as_span(std::span<const Tensor> results) { return
 /// `apply`, where the op's `type` and `launch` take `arguments` and not the inputs one by one.
 template <class O, class... Arguments>
 auto apply_with(const O& op, TensorRefs inputs, const Arguments&... arguments) {
-  const auto results = allocate(op.name, op.type(arguments...), device_of(inputs));
+  const auto results = allocate(op.name, op.type(arguments...), device_of(op.name, inputs));
   const bool taped = needs_tape(inputs);
   if (as_span(results)[0].device() != meta) {
     const Scoped no_grad(context.grad_enabled, false);

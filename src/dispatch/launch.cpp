@@ -3,13 +3,32 @@
 #include "core/fail.h"
 #include "core/host.h"
 #include "cpu/backend.h"
+#include "dispatch/gpu.h"
 #include "dispatch/recorder.h"
 
 namespace retape {
 
 using kernel::Access;
 
-const kernel::Backend& backend_of(Device /*device*/) { return kernel::cpu::backend; }
+namespace {
+
+const kernel::Backend& backend(bool of_gpu) {
+  return of_gpu ? gpu().backend() : kernel::cpu::backend;
+}
+
+}  // namespace
+
+Ref<kernel::Kernel> prepare(const kernel::Primitive& primitive, kernel::Operands operands) {
+  const bool is_for_gpu = std::ranges::any_of(operands, is_gpu, &kernel::Operand::device) &&
+                          !std::holds_alternative<kernel::External>(primitive);
+  return backend(is_for_gpu).prepare(primitive, operands);
+}
+
+void copy_elements(const Tensor& to, const Tensor& from) {
+  const kernel::Instruction copy{
+      kernel::formula_of<kernel::Copy>, from.dtype(), to.dtype(), 0, {1}};
+  Launch("to", kernel::Map{{copy}}).write(to).read(from).run();
+}
 
 void require_data(std::string_view op, const Storage& storage) {
   if (storage.data() || storage.bytes() == 0) return;
@@ -44,20 +63,27 @@ Launch& Launch::add(const Tensor& tensor, const Layout& layout, Access access) {
   reads_meta_ |= tensor.device() == meta;
   writes_data_ |= tensor.device() != meta && access != Access::read;
   has_halves_ |= is_half(layout.dtype);
+  (is_gpu(tensor.device()) ? has_gpu_ : has_host_) = true;
   storages_.push_back(storage);
-  operands_.emplace_back(layout, access);
+  operands_.emplace_back(layout, access).device = tensor.device();
   return *this;
 }
 
 void Launch::run() {
-  if (context.inferring || !writes_data_) return;
-  if (reads_meta_) fail<ValueError>(name_, ": a meta tensor has no values to write to a cpu one");
-  if (has_halves_ && !backend_of(cpu).takes_halves(primitive_, operands_)) return run_widened();
+  const bool is_external = std::holds_alternative<kernel::External>(primitive_);
+  if (context.inferring || !(writes_data_ || (is_external && !reads_meta_))) return;
+  if (reads_meta_) fail<ValueError>(name_, ": a meta tensor has no values to write to another");
+  if (has_gpu_ && !is_external) {
+    if (!backend(true).has_kernel(primitive_)) return run_on_host();
+    if (has_host_ && !std::holds_alternative<kernel::Transfer>(primitive_)) return run_across();
+  }
+  if (has_halves_ && !backend(has_gpu_).takes_halves(primitive_, operands_)) return run_widened();
   if (context.recorder) {
     context.recorder->record(*this);
   } else if (context.profiler) {
     const auto start = Profiler::Clock::now();
     execute();
+    if (has_gpu_) gpu().synchronize();
     context.profiler->note(name_, operands_, start, false);
   } else {
     execute();
@@ -73,7 +99,7 @@ void Launch::execute() const {
     require_data(name_, *storages_[i]);
     pointers[i] = storages_[i]->address(operands_[i].offset * itemsize(operands_[i].dtype));
   }
-  const Ref<kernel::Kernel> kernel = backend_of(cpu).prepare(primitive_, operands_);
+  const Ref<kernel::Kernel> kernel = prepare(primitive_, operands_);
   const OutsideHost outside(kernel->cost >= long_work);
   kernel->run(pointers.data());
 }

@@ -10,8 +10,8 @@
 
 namespace retape {
 
-/// The kernels of a device that has data.
-const kernel::Backend& backend_of(Device device);
+/// The kernel of the GPU if an operand is there, and otherwise that of the CPU.
+Ref<kernel::Kernel> prepare(const kernel::Primitive& primitive, kernel::Operands operands);
 
 /// Work of this many nanoseconds lets the host's other threads run meanwhile.
 inline constexpr int64_t long_work = 50'000;
@@ -41,6 +41,13 @@ class Launch {
  private:
   Launch& add(const Tensor& tensor, const Layout& layout, kernel::Access access);
   void run_widened();
+  void run_on_host();
+  void run_across();
+  void copy_across();
+  /// Runs on dense copies of the operands for which `stand_in(operand)` gives another dtype or
+  /// device.
+  template <class StandIn>
+  void run_on_copies(const StandIn& stand_in);
   void execute() const;
 
   std::string_view name_;
@@ -50,7 +57,16 @@ class Launch {
   bool reads_meta_ = false;
   bool writes_data_ = false;
   bool has_halves_ = false;
+  bool has_host_ = false;
+  bool has_gpu_ = false;
 };
+
+/// Launches a copy, with any broadcast, conversion or change of device.
+void copy_elements(const Tensor& to, const Tensor& from);
+
+/// Whether host memory may be an input of a GPU's kernel: a number, or a table that an op has made.
+bool goes_with_gpu(const Storage& storage, const Layout& layout);
+[[noreturn]] void fail_on_mixed_devices(std::string_view op);
 
 /// Throws unless the storage has its data.
 void require_data(std::string_view op, const Storage& storage);

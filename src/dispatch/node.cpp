@@ -55,8 +55,8 @@ void Node::free_saved() {
   saved.clear();
 }
 
-Leaf::Leaf(const Tensor& tensor) : device_(tensor.device()) {
-  outputs.push_back(type_of(tensor));
+Leaf::Leaf(const Tensor& tensor) {
+  outputs.emplace_back(tensor);
   if (context.recorder && context.recorder->made(tensor)) recording = context.recorder->id;
 }
 
@@ -65,7 +65,7 @@ Tensor Leaf::grad() {
 }
 
 void Leaf::set_grad(const Tensor& grad) {
-  if (context.inferring && device_ != meta) return;
+  if (context.inferring && outputs[0].device != meta) return;
   if (is_recorded_elsewhere(*this)) return context.recorder->write_grad(*this, grad);
   stored_grad = grad;
 }

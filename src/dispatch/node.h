@@ -15,7 +15,16 @@
 namespace retape {
 
 class Backward;
+class GradientSink;
 class Node;
+
+/// What the gradient of a node's output must be like.
+struct OutputType : TensorType {
+  explicit OutputType(const Tensor& output)
+      : TensorType(type_of(output)), device(output.device()) {}
+
+  Device device;
+};
 
 /// One output of a node. It has no node where no gradient is wanted.
 struct Edge {
@@ -23,7 +32,7 @@ struct Edge {
   std::uint32_t output = 0;
 
   explicit operator bool() const { return static_cast<bool>(node); }
-  const TensorType& type() const;
+  const OutputType& type() const;
 };
 
 /// Which of the first 32 inputs and outputs of an op a gradient rule reads.
@@ -63,6 +72,7 @@ struct NodeExtras {
 
   std::vector<Hook> hooks;
   std::vector<Retainer> retainers;
+  std::weak_ptr<GradientSink> sink;  ///< Of a leaf.
   /// The user's line that made the node, while anomalies were being detected.
   std::string origin;
 };
@@ -72,7 +82,7 @@ class Node : public detail::Counted {
   /// Above that of every node made earlier, so above those of this node's inputs.
   const std::uint64_t sequence = take_sequence();
   PoolVector<Edge> inputs;
-  PoolVector<TensorType> outputs;
+  PoolVector<OutputType> outputs;
   PoolVector<Saved> saved;
   /// A backward pass has freed what was saved.
   bool spent = false;
@@ -103,7 +113,7 @@ class Node : public detail::Counted {
   Node* next_to_free_ = nullptr;
 };
 
-inline const TensorType& Edge::type() const { return node->outputs[output]; }
+inline const OutputType& Edge::type() const { return node->outputs[output]; }
 
 /// Where a leaf's gradient ends up. It holds the tensor's `grad`.
 class Leaf final : public Node {
@@ -119,16 +129,13 @@ class Leaf final : public Node {
   Ref<Node> copy() const override { return Ref<Leaf>::make(*this); }
   bool is_leaf() const override { return true; }
 
-  Leaf(const Leaf& other) : Node(other), device_(other.device_) {}
+  Leaf(const Leaf& other) : Node(other) {}
 
   Tensor stored_grad;
   /// That of the tensor. A step keeps the gradients of its own leaves to itself.
   std::uint32_t recording = 0;
   /// Held while a gradient is added, since threads may run backward through one model.
   std::mutex accumulating;
-
- private:
-  Device device_;
 };
 
 /// What a gradient rule sees of one backward pass.
@@ -151,9 +158,9 @@ class Backward {
   /// Only of an input that is wanted.
   const TensorType& input_type(int input) const { return node_.inputs[input].type(); }
   const Shape& input_shape(int input) const { return input_type(input).shape; }
-  const TensorType& output_type(int output = 0) const { return node_.outputs[output]; }
+  const OutputType& output_type(int output = 0) const { return node_.outputs[output]; }
 
-  /// The gradient may have a shape that the input broadcasts to, and any floating dtype.
+  /// The gradient may have a shape that the input broadcasts to, and any floating dtype or device.
   void give(int input, Tensor gradient) { results_[input] = std::move(gradient); }
   Tensor take(int input) { return std::move(results_[input]); }
 

@@ -75,6 +75,7 @@ void InputFile::expect(int64_t offset, int64_t count, std::string_view what) con
 }
 
 void InputFile::read(int64_t offset, int64_t count, void* target) const {
+  if (contents_) return void(std::copy_n(contents_ + offset, count, static_cast<char*>(target)));
   for (int64_t done = 0; done < count;) {
     const int64_t got = patiently([&] {
       return pread(file_, static_cast<char*>(target) + done,

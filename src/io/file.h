@@ -29,6 +29,9 @@ class InputFile {
  public:
   /// Errors open with `op`, which must be a literal.
   InputFile(std::string_view op, std::string path);
+  /// A file's contents in memory, which it borrows.
+  explicit InputFile(std::string_view contents)
+      : op_("load"), contents_(contents.data()), size_(std::ssize(contents)) {}
 
   std::int64_t size() const { return size_; }
 
@@ -50,6 +53,7 @@ class InputFile {
   std::string_view op_;
   std::string path_;
   Descriptor file_;
+  const char* contents_ = nullptr;
   std::int64_t size_ = 0;
 };
 

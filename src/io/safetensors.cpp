@@ -10,6 +10,7 @@
 #include <set>
 
 #include "dispatch/context.h"
+#include "io/bytes.h"
 #include "io/limits.h"
 #include "io/stored.h"
 
@@ -318,10 +319,9 @@ class Decoder {
   std::map<std::string_view, const Place*> unread_;
 };
 
-}  // namespace
-
-void save(const StateTree& state, const std::string& path) {
-  refuse_to_record("saving a file", "Save between the calls.");
+// Calls `write(data, bytes)` with each piece of the file.
+template <class Write>
+void write_tree(const StateTree& state, const Write& write) {
   Encoder encoder;
   const Json structure = encoder.encode(state);
   // With the widest elements first, every tensor is aligned, as readers that map the file need.
@@ -329,21 +329,17 @@ void save(const StateTree& state, const std::string& path) {
                            [](const auto& entry) { return itemsize(entry.second.dtype()); });
   const std::string header = write_header(structure, encoder.tensors);
 
-  io::AtomicFile file(path);
   const std::uint64_t length = header.size();
-  file.write(&length, sizeof(length));
-  file.write(header.data(), std::ssize(header));
+  write(&length, sizeof(length));
+  write(header.data(), std::ssize(header));
   for (const auto& [name, tensor] : encoder.tensors) {
     if (tensor.device() == meta) fail<ValueError>("save: '", name, "' is a meta tensor");
-    const Tensor dense = tensor.detach().contiguous();
-    file.write(dense.data_ptr(), bytes_of(dense));
+    const Tensor dense = tensor.detach().to(cpu).contiguous();
+    write(dense.data_ptr(), bytes_of(dense));
   }
-  file.commit();
 }
 
-StateTree load(const std::string& path) {
-  refuse_to_record("loading a file", "Load it before the call.");
-  const InputFile file("load", path);
+StateTree read_tree(const InputFile& file) {
   const std::string text = read_header(file);
   const Json header = parse(file, text, "header", 3);
   if (!header.is_object()) file.refuse("is damaged: its header is not a JSON object");
@@ -367,5 +363,29 @@ StateTree load(const std::string& path) {
     file.refuse("has a damaged structure: ", error.what());
   }
 }
+
+}  // namespace
+
+void save(const StateTree& state, const std::string& path) {
+  refuse_to_record("saving a file", "Save between the calls.");
+  io::AtomicFile file(path);
+  write_tree(state, [&](const void* data, int64_t bytes) { file.write(data, bytes); });
+  file.commit();
+}
+
+StateTree load(const std::string& path) {
+  refuse_to_record("loading a file", "Load it before the call.");
+  return read_tree(InputFile("load", path));
+}
+
+std::string io::to_bytes(const StateTree& state) {
+  std::string contents;
+  write_tree(state, [&](const void* data, int64_t bytes) {
+    contents.append(static_cast<const char*>(data), bytes);
+  });
+  return contents;
+}
+
+StateTree io::from_bytes(std::string_view bytes) { return read_tree(InputFile(bytes)); }
 
 }  // namespace retape

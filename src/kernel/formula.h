@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "kernel/anywhere.h"
+
 namespace retape::kernel {
 
 /// How a formula's dtypes relate. Unless it says otherwise, operands and result have one dtype.

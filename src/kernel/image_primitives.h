@@ -34,7 +34,7 @@ struct Convolution {
 
   enum class Method : std::uint8_t {
     /// A product with the patches of x, unfolded a block at a time. The filter is dense, and to
-    /// write x it has F before the taps.
+    /// write x it has F before the taps. A GPU has only this, and writes one part.
     patches,
     /// A product for each tap, on the images as they lie. For stride 1, and one row or column of
     /// taps. The filter has any strides. It doesn't write x.

@@ -17,6 +17,7 @@ struct Operand : Layout {
   Operand(const Layout& layout, Access access = Access::read) : Layout(layout), access(access) {}
 
   Access access = Access::read;
+  Device device = {};
 
   bool is_read() const { return access != Access::write; }
   bool is_written() const { return access != Access::read; }
@@ -38,6 +39,8 @@ class Kernel : public detail::Counted {
 
   /// Roughly the nanoseconds that one core needs.
   int64_t cost = 0;
+  /// It only hands work to a GPU, the same each time, so a graph can hold that work.
+  bool can_be_captured = false;
 };
 
 /// Rises when a setting changes that `prepare` goes by, such as the number of threads.
@@ -48,6 +51,8 @@ struct Backend {
   Ref<Kernel> (*prepare)(const Primitive& primitive, Operands operands);
   /// For operands of which some are halves. Otherwise the kernel is given float32 copies of those.
   bool (*takes_halves)(const Primitive& primitive, Operands operands);
+  /// Otherwise the CPU's kernel runs on copies.
+  bool (*has_kernel)(const Primitive& primitive);
 };
 
 }  // namespace retape::kernel

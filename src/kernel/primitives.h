@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -258,14 +259,19 @@ struct Nonzero {
 };
 
 /// Draws from Philox4x32-10, so that an element depends on its position and not on who computes it.
-/// Operands: a dense result, and the generator's int64 (seed, counter), which it advances.
+/// Operands: a dense result, and the generator's int64 (seed, counter), which it advances. The
+/// generator stays on the host, so a GPU is given a `reservation`, which it leaves as it is.
 struct Random {
   enum class Kind : std::uint8_t {
     uniform,      ///< Floating, in [0, 1).
     normal,       ///< Floating.
     integer,      ///< int64, in [low, low + range).
-    permutation,  ///< int64, of 0 to n - 1.
+    permutation,  ///< int64, of 0 to n - 1. Only the host draws it.
+    reservation,  ///< The (seed, counter) at which the next `range` blocks begin.
   };
+
+  /// Each counter gives a block of this many bytes. An integer takes a whole one.
+  static constexpr std::int64_t block_bytes = 16;
 
   Kind kind{};
   std::int64_t low = 0;
@@ -318,16 +324,32 @@ struct Adam {
   bool operator==(const Adam&) const = default;
 };
 
+/// Copies bytes to, from or within a GPU. Operands, all dense: pairs of a target and its source.
+struct Transfer {
+  bool operator==(const Transfer&) const = default;
+};
+
+/// Work that is no device's, such as an exchange between processes. It gets the operands'
+/// addresses.
+struct External {
+  std::function<void(void* const* pointers)> run;
+
+  bool operator==(const External& /*other*/) const { return false; }
+};
+
 using Primitive =
     std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm, LayerNormBackward,
                  Attention, Recurrence, Convolution, Pool, ChannelSums, Gemm, Gather, Scatter,
-                 Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam>;
+                 Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam, Transfer, External>;
+
+inline bool is_copy(const Primitive& primitive) {
+  const auto* map = std::get_if<Map>(&primitive);
+  return map && map->program.size() == 1 && map->program[0].formula == formula_of<Copy>;
+}
 
 /// Whether the primitive only moves elements, or converts them.
 inline bool only_moves(const Primitive& primitive) {
-  if (const auto* map = std::get_if<Map>(&primitive)) {
-    return map->program.size() == 1 && map->program[0].formula == formula_of<Copy>;
-  }
+  if (is_copy(primitive) || std::holds_alternative<Transfer>(primitive)) return true;
   const auto* scatter = std::get_if<Scatter>(&primitive);
   return scatter ? !scatter->accumulates : std::holds_alternative<Gather>(primitive);
 }
@@ -335,6 +357,7 @@ inline bool only_moves(const Primitive& primitive) {
 /// Whether the primitive may throw for the values that it reads.
 inline bool checks_data(const Primitive& primitive) {
   return std::holds_alternative<Require>(primitive) ||
+         std::holds_alternative<External>(primitive) ||
          std::holds_alternative<Multinomial>(primitive) ||
          std::holds_alternative<Lapack>(primitive) || std::holds_alternative<Gather>(primitive) ||
          std::holds_alternative<Scatter>(primitive) || std::holds_alternative<Locate>(primitive);

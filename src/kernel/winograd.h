@@ -67,8 +67,8 @@ struct Winograd {
   constexpr Matrix output_matrix() const { return evaluation(m).transposed(); }
 
  private:
-  // Six points near 1 in size round a third as badly as the usual 0, ±1 and ±2. These are exact in
-  // binary, and so are Bᵀ and Aᵀ.
+  // Six points near 1 in size magnify rounding errors less than the usual 0, ±1 and ±2. These are
+  // exact in binary, and so are Bᵀ and Aᵀ.
   constexpr double point(int index) const {
     return alpha() == 4 ? std::array{0., 1., -1.}[index]
                         : std::array{0., 0.625, -0.625, 1.5, -1.5}[index];

@@ -107,7 +107,7 @@ struct Standardise : Op {
     const Tensor spread_scale = per_channel(scale, x);
     if (!uses_batch) return {g * spread_scale, weight_grad, total};
     const Tensor share = scale / -count_per_channel(x.shape());
-    const Tensor dx = allocate(name, type(x));
+    const Tensor dx = allocate(name, type(x), x.device());
     launch_rescale(dx, x, mean, share * norm * weight_grad, share * total);
     launch_formula(kernel::formula_of<kernel::MulAdd>, dx, std::array{&dx, &g, &spread_scale});
     return {dx, weight_grad, total};

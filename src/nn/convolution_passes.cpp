@@ -28,14 +28,15 @@ Tensor as_filter(const Tensor& weight, int64_t groups) {
 bool is_depthwise(const Shape& filter) { return filter[0] > 1 && filter[2] == 1 && filter[3] == 1; }
 
 // A new tensor of `type`, whose axes lie in memory in that order.
-Tensor allocate_in_order(std::string_view name, const TensorType& type, const Shape& order) {
+Tensor allocate_in_order(std::string_view name, const TensorType& type, const Shape& order,
+                         Device device) {
   const Shape shape = permuted({.shape = type.shape, .strides = type.shape}, order).shape;
-  return allocate(name, {type.dtype, shape}).permute(inverse_order(order));
+  return allocate(name, {type.dtype, shape}, device).permute(inverse_order(order));
 }
 
 // A copy whose axes lie in memory in that order, and whose taps may be reversed.
 Tensor rearranged(std::string_view name, const Tensor& filter, const Shape& order, bool flips) {
-  Tensor copy = allocate_in_order(name, type_of(filter), order);
+  Tensor copy = allocate_in_order(name, type_of(filter), order, filter.device());
   const int64_t taps = filter.size(1);
   launch_copy(flips ? alias(copy, sliced(layout_of(copy), 1, taps - 1, taps, -1)) : copy, filter);
   return copy;
@@ -71,8 +72,9 @@ int64_t choose_tile(const Convolving& how, const Shape& y, const Shape& filter) 
 }
 
 Convolution choose(const Convolving& how, Convolution::Place writes, const Shape& x, const Shape& y,
-                   const Shape& filter) {
+                   const Shape& filter, Device device) {
   Convolution chosen{.writes = writes, .windows = how.windows};
+  if (is_gpu(device)) return chosen;
   const auto leaves_alone = [&](int axis) {
     return how.windows[axis] == Window{} && x[2 + axis] == y[2 + axis];
   };
@@ -114,7 +116,7 @@ void launch(std::string_view name, Convolution how, const Tensor& x, const Tenso
 void correlate(std::string_view name, const Convolving& convolving, const Tensor& y,
                const Tensor& x, Tensor filter, bool flips, const Tensor& bias) {
   const Convolution how =
-      choose(convolving, Convolution::output, x.shape(), y.shape(), filter.shape());
+      choose(convolving, Convolution::output, x.shape(), y.shape(), filter.shape(), x.device());
   if (how.method == Method::depthwise) {
     filter = rearranged(name, filter, {1, 2, 3, 0}, flips);
   } else if (how.method != Method::shifts || filter.size(1) != 1) {
@@ -128,7 +130,7 @@ void correlate(std::string_view name, const Convolving& convolving, const Tensor
 Tensor spread_out(std::string_view name, const Tensor& y, const kernel::Windows& windows) {
   Shape shape = y.shape();
   for (const int axis : {0, 1}) shape[2 + axis] = (shape[2 + axis] - 1) * windows[axis].stride + 1;
-  Tensor spread = allocate(name, {y.dtype(), shape, channels_last});
+  Tensor spread = allocate(name, {y.dtype(), shape, channels_last}, y.device());
   launch_fill(spread, 0);
   launch_copy(spread.slice(2, {}, {}, windows[0].stride).slice(3, {}, {}, windows[1].stride), y);
   return spread;
@@ -171,7 +173,8 @@ void Convolving::launch_input(std::string_view name, const Tensor& x, const Tens
 void Convolving::launch_weight(std::string_view name, const Tensor& weight, const Tensor& x,
                                const Tensor& y) const {
   const Tensor filter = as_filter(weight, groups);
-  const Convolution how = choose(*this, Convolution::filter, x.shape(), y.shape(), filter.shape());
+  const Convolution how =
+      choose(*this, Convolution::filter, x.shape(), y.shape(), filter.shape(), x.device());
   const Tensor transform =
       how.method == Method::winograd ? transform_matrix(how, x.dtype()) : Tensor();
 
@@ -182,9 +185,11 @@ void Convolving::launch_weight(std::string_view name, const Tensor& weight, cons
   if (transform.defined()) type.shape[1] = transform.size(0);
   const bool shares = transform.defined() && product(type.shape) > x.numel() + y.numel() &&
                       filter.size(3) % 64 == 0;
-  type.shape.insert(0, shares ? 1 : std::clamp<int64_t>(pixels / 64, 1, get_num_threads()));
+  type.shape.insert(
+      0, shares || is_gpu(x.device()) ? 1 : std::clamp<int64_t>(pixels / 64, 1, get_num_threads()));
   const Tensor parts = allocate_in_order(
-      name, type, how.method == Method::depthwise ? Shape{0, 2, 3, 4, 1} : Shape{0, 1, 2, 3, 4});
+      name, type, how.method == Method::depthwise ? Shape{0, 2, 3, 4, 1} : Shape{0, 1, 2, 3, 4},
+      x.device());
   launch(name, how, x, y, parts, {});
 
   const Tensor taps = transform.defined() ? along_taps(transform.t(), parts) : parts;

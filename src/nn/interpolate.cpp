@@ -51,7 +51,7 @@ struct Resizing {
     Shape spread = Shape::filled(x.dim() - axis, 1);
     spread[0] = to;
     const Tensor weights = tabulate<double>(to, [&](int64_t i) { return std::fmod(place(i), 1); });
-    return lerp(neighbours(0), neighbours(1), weights.to(x.dtype()).view(spread));
+    return lerp(neighbours(0), neighbours(1), weights.to(x.device()).to(x.dtype()).view(spread));
   }
 };
 

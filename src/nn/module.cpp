@@ -147,6 +147,11 @@ void Module::to(Dtype dtype) const {
   for (const auto& [name, tensor] : parts.tensors) convert(*tensor, dtype);
 }
 
+void Module::to(Device device) const {
+  const Parts parts(*this);
+  for (const auto& [name, tensor] : parts.tensors) move(*tensor, device);
+}
+
 void Module::unshare(const Module& original) {
   const Parts parts(*this);
   const Parts originals(original);

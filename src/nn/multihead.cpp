@@ -33,7 +33,10 @@ class Attender {
                        ": is_causal only says that attn_mask is causal, so give that mask too, ",
                        "such as triu(ones(L, L, dtype=bool), 1)");
     }
-    auto [query, key, value] = projections();
+    Tensor query;
+    Tensor key;
+    Tensor value;
+    std::tie(query, key, value) = std::tuple_cat(projections());
     Tensor mask = joined_masks(options);
     const auto append = [&](const Tensor& extra_key, const Tensor& extra_value) {
       const Shape one{batch(), heads_.count, 1, depth()};

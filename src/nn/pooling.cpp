@@ -18,7 +18,8 @@ Tensor places_of(const Tensor& taps, const kernel::Windows& windows, int64_t wid
   if (taps.device() == meta) return taps.to(int64);
   const auto along = [&](int axis, const Tensor& tap) {
     const Window& window = windows[axis];
-    const Tensor starts = arange(taps.size(2 + axis)) * window.stride - window.padding;
+    const Tensor starts =
+        arange(taps.size(2 + axis), {.device = taps.device()}) * window.stride - window.padding;
     return tap.to(int64) * window.dilation + (axis == 0 ? starts.unsqueeze(1) : starts);
   };
   const Tensor row = floor(taps / windows[1].size);

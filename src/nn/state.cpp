@@ -61,6 +61,14 @@ void convert(const Tensor& tensor, Dtype dtype) {
   if (grad.defined()) tensor.set_grad(grad.to(dtype));
 }
 
+void move(const Tensor& tensor, Device device) {
+  if (tensor.device() == device) return;
+  const NoGrad no_grad;
+  const Tensor grad = tensor.grad().defined() ? tensor.grad().to(device) : Tensor();
+  tensor.set_data(tensor.to(device));
+  if (grad.defined()) tensor.set_grad(grad);
+}
+
 void zero_grad(const std::vector<Tensor>& parameters, bool set_to_none) {
   const NoGrad no_grad;
   for (const Tensor& parameter : parameters) {

@@ -18,6 +18,9 @@ Tensor lazy_linear(const Tensor& x, const Tensor& weight, const Tensor& bias);
 /// Converts a floating tensor and its gradient, in place.
 void convert(const Tensor& tensor, Dtype dtype);
 
+/// Moves a tensor and its gradient, in place.
+void move(const Tensor& tensor, Device device);
+
 /// Drops or zeroes the gradients.
 void zero_grad(const std::vector<Tensor>& parameters, bool set_to_none);
 

@@ -42,9 +42,13 @@ Tensor converted_in_order(const Tensor& x, Dtype dtype) {
 
 Tensor Tensor::to(Device device) const {
   if (device == this->device() || context.inferring) return unchanged(*this);
-  if (device != meta) fail<ValueError>("to: a meta tensor has no values to move to ", device);
-  const Scoped shapes_only(context.inferring, true);
-  return apply(Copy{{}, "to", dtype()}, *this);
+  if (this->device() == meta)
+    fail<ValueError>("to: a meta tensor has no values to move to ", device);
+  Tensor moved = allocate("to", type_of(*this), device);
+  const bool is_taped = needs_tape(*this);
+  launch_copy(moved, *this);
+  if (is_taped) record(Copy{{}, "to", dtype()}, *this, moved);
+  return moved;
 }
 
 }  // namespace retape

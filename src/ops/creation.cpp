@@ -5,6 +5,7 @@
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "dispatch/gpu.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
 
@@ -42,13 +43,14 @@ Tensor tabulate(std::string_view op, const Shape& shape, Dtype dtype, const Tens
                 const ValueAt& value_at) {
   Tensor result = allocate_with(op, shape, dtype, options);
   if (result.device() != meta) {
-    const Tensor table = context.recorder ? allocate_constant(op, type_of(result)) : result;
+    const bool is_direct = !context.recorder && result.device() == cpu;
+    const Tensor table = is_direct ? result : allocate_constant(op, type_of(result));
     with_type(result.dtype(), [&]<class T>(T) {
       T* elements = reinterpret_cast<T*>(impl(table).first_element());
       const int64_t count = table.numel();
       for (int64_t i = 0; i < count; ++i) elements[i] = Scalar(value_at(i)).to<T>();
     });
-    if (context.recorder) launch_copy(result, table);
+    if (!is_direct) launch_copy(result, table);
   }
   return finish(std::move(result), options);
 }
@@ -181,9 +183,11 @@ Tensor from_blob(void* data, Dtype dtype, const Shape& shape, const BlobOptions&
   if (range->size() > 0 && (!data || reinterpret_cast<std::uintptr_t>(data) % item != 0)) {
     fail<ValueError>("from_blob: the pointer ", data, " is null, or not aligned for ", dtype);
   }
+  if (options.device == meta) fail<ValueError>("from_blob: the meta device has no memory");
+  if (is_gpu(options.device)) gpu();
   layout.offset = -range->begin;
   auto storage = Ref<Storage>::make(static_cast<std::byte*>(data) + range->begin * item,
-                                    range->size() * item, options.owner);
+                                    range->size() * item, options.owner, options.device);
   storage->read_only = options.read_only;
   return make_tensor(std::move(storage), layout);
 }

@@ -22,12 +22,16 @@ void* Tensor::typed_data(Dtype dtype) const {
   if (dtype != this->dtype()) {
     fail<DtypeError>("data: the tensor holds ", this->dtype(), ", not ", dtype);
   }
+  if (is_gpu(device())) {
+    fail<DeviceError>("data: the host can't read a tensor on ", device(), ". Use to(cpu) first.");
+  }
   return data_ptr();
 }
 
 Scalar Tensor::item() const {
   const void* element = data_ptr();
   if (numel() != 1) fail<ShapeError>("item: a tensor ", shape(), " is not a single number");
+  if (is_gpu(device())) return detach().to(cpu).item();
   return with_type(dtype(), [&]<class T>(T) { return Scalar(*static_cast<const T*>(element)); });
 }
 

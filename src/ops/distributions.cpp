@@ -70,7 +70,11 @@ Tensor normal(const Operand& mean, const Operand& std, const DrawOptions& option
   check_floating("normal", dtype);
   const Shape shape = common_shape("normal", shape_of(mean), shape_of(std));
   check_deviation(std);
-  const Tensor draws = randn(shape, {.dtype = dtype, .generator = options.generator});
+  const Tensor none;
+  const Device device = device_of("normal", std::array{mean.tensor() ? mean.tensor() : &none,
+                                                       std.tensor() ? std.tensor() : &none});
+  const Tensor draws =
+      randn(shape, {.dtype = dtype, .device = device, .generator = options.generator});
   return pointwise<kernel::MulAdd>("normal", {mean, std, draws}, zero_derivative, zero_derivative,
                                    no_derivative);
 }

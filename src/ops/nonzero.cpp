@@ -11,7 +11,7 @@ Tensor nonzero(const Tensor& x) {
   refuse_to_record("nonzero, whose result has a shape that depends on values,",
                    "Keep the shape with where or masked_fill, or find the indices outside.");
   const Tensor mask = (x.dtype() == bool_ ? x : x != 0).contiguous();
-  Tensor places = allocate("nonzero", {int64, {mask.sum().item<int64_t>(), x.dim()}});
+  Tensor places = allocate("nonzero", {int64, {mask.sum().item<int64_t>(), x.dim()}}, x.device());
   Launch("nonzero", kernel::Nonzero{}).write(places).read(mask).run();
   return places;
 }

@@ -179,7 +179,10 @@ std::string to_string(const Tensor& tensor) {
 
   // While a step is recorded, its kernels have not run, so any data may be out of date.
   const bool has_data = !context.recorder && impl(tensor).storage->data() != nullptr;
-  text += !has_data ? "..." : tensor.numel() == 0 ? "[]" : Brackets(tensor).text();
+  text += !has_data ? "..."
+          : tensor.numel() == 0
+              ? "[]"
+              : Brackets(tensor.device() == cpu ? tensor : tensor.detach().to(cpu)).text();
   append_suffixes(text, suffixes(tensor, has_data));
   return text + ")";
 }

@@ -14,15 +14,31 @@ namespace {
 
 using Kind = kernel::Random::Kind;
 
+// The state from which `values` are drawn. For a GPU the host moves the generator on.
+Tensor state_for(std::string_view op, const Tensor& values, const Generator& generator) {
+  if (values.device() == cpu) return generator.state();
+  const int64_t per_block =
+      values.is_floating_point() ? kernel::Random::block_bytes / itemsize(values.dtype()) : 1;
+  const auto blocks = static_cast<std::uint64_t>(ceil_div(values.numel(), per_block));
+  const Tensor reserved = allocate(op, {int64, {2}});
+  Launch(op, kernel::Random{Kind::reservation, 0, blocks})
+      .write(reserved)
+      .update(generator.state())
+      .run();
+  return reserved.to(values.device());
+}
+
 // Draws in `drawn`, and converts to the dtype of the options.
 Tensor draw(std::string_view op, const kernel::Random& random, const Shape& shape, Dtype drawn,
             const RandomOptions& options) {
-  const Tensor values = allocate(op, {drawn, shape}, options.device.value_or(cpu));
+  const Device device = options.device.value_or(cpu);
+  const bool needs_host = is_gpu(device) && random.kind == Kind::permutation;
+  const Tensor values = allocate(op, {drawn, shape}, needs_host ? cpu : device);
   if (values.device() != meta) {
     const Generator& generator = options.generator ? *options.generator : default_generator();
-    Launch(op, random).write(values).update(generator.state()).run();
+    Launch(op, random).write(values).update(state_for(op, values, generator)).run();
   }
-  Tensor result = values.to(options.dtype.value_or(drawn));
+  Tensor result = values.to(device).to(options.dtype.value_or(drawn));
   if (options.requires_grad) result.requires_grad_();
   return result;
 }

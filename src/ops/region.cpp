@@ -27,7 +27,8 @@ struct PlaceRegion : Op {
     if (overlaps || values.numel() != count) launch_fill(result, background);
     if (!overlaps) return launch_copy(alias(result, located(result, region)), values);
 
-    const Tensor positions = take_region(arange(count), region).reshape({-1});
+    const Tensor positions =
+        take_region(arange(count, {.device = result.device()}), region).reshape({-1});
     const Tensor terms = values.reshape({-1});
     Launch(name, kernel::Scatter{{}, true})
         .update(result, dense_layout(result.dtype(), {count}))

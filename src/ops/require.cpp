@@ -8,7 +8,7 @@ void require(std::string_view op, std::string_view rule, const Tensor& holds,
              const Tensor& values) {
   if (holds.device() == meta) return;
   Launch(op, kernel::Require{op, rule})
-      .write(allocate(op, {bool_, {}}))
+      .write(allocate(op, {bool_, {}}, holds.device()))
       .read(holds.contiguous())
       .read(values.detach().contiguous())
       .run();

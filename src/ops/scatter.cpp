@@ -22,7 +22,8 @@ Tensor is_last_writer(Tensor index, const kernel::Indexed& how, int64_t entries)
   for (int64_t axis = 0; axis < index.dim(); ++axis) {
     if (axis != how.axis && index.stride(axis) == 0) index = index.slice(axis, 0, 1);
   }
-  const Tensor places = spread_along(arange(index.shape()[how.axis]), how.axis, index.shape());
+  const Tensor places = spread_along(arange(index.shape()[how.axis], {.device = index.device()}),
+                                     how.axis, index.shape());
   Shape shape = index.shape();
   shape[how.axis] = entries;
   const Tensor writers = Placement{index, places, how}.onto(repeated(0, int64, shape));

@@ -27,13 +27,14 @@ struct Argsort : DiscreteOp {
     if (result.numel() == 0) return;
     const Tensor lanes = x.transpose(axis, -1).contiguous().view({-1, x.shape()[axis]});
     const Tensor target = result.transpose(axis, -1);
-    const Tensor places = target.is_contiguous() ? target : allocate(name, type_of(target));
+    const Tensor places =
+        target.is_contiguous() ? target : allocate(name, type_of(target), x.device());
     const Shape scratch{std::min<int64_t>(lanes.size(0), get_num_threads()),
                         lanes.size(1) * kernel::Argsort::scratch_per_element};
     Launch(name, how)
         .write(places.view({-1, kept}))
         .read(lanes)
-        .write(allocate(name, {int64, scratch}))
+        .write(allocate(name, {int64, scratch}, x.device()))
         .run();
     if (!places.is_same(target)) launch_copy(target, places);
   }

@@ -21,7 +21,7 @@ struct AsStrided : Op {
     Tensor total = place_region(pass.grad(), memory.second, memory.shape);
     if (may_overlap_itself(source)) {
       // Elements of the source that are one in memory share its gradient.
-      const Tensor each = ones(source.shape, {.dtype = source.dtype});
+      const Tensor each = ones(source.shape, {source.dtype, total.device()});
       total = total / maximum(place_region(each, memory.first, memory.shape), 1);
     }
     return take_region(total, memory.first);

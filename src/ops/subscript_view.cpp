@@ -64,6 +64,11 @@ bool can_be_read_now(const Tensor& index) {
   return !context.recorder && !context.inferring && index.device() != meta;
 }
 
+// As in PyTorch, the indices of a tensor on a GPU may be on the host.
+Tensor beside(const Tensor& x, const Tensor& index) {
+  return is_gpu(x.device()) && index.device() == cpu ? index.to(x.device()) : index;
+}
+
 }  // namespace
 
 Selection::Selection(std::string_view op, const Tensor& x, std::span<const Index> indices)
@@ -83,7 +88,7 @@ Selection::Selection(std::string_view op, const Tensor& x, std::span<const Index
     } else if (is_mask(*index)) {
       // A mask without axes covers a new one.
       if (index->dim() == 0) view = view.unsqueeze(axis);
-      const Tensor mask = with_an_axis(index->to(bool_));
+      const Tensor mask = with_an_axis(beside(x, index->to(bool_)));
       check_mask(op, mask, view.shape(), axis);
       picks.push_back({mask, axis});
       axis += mask.dim();
@@ -92,7 +97,7 @@ Selection::Selection(std::string_view op, const Tensor& x, std::span<const Index
     } else if (index->dim() == 0 && can_be_read_now(*index)) {
       view = view.select(axis, index->item<int64_t>());
     } else {
-      picks.push_back({index->to(int64), axis++});
+      picks.push_back({beside(x, index->to(int64)), axis++});
     }
   }
 }

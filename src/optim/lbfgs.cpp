@@ -244,7 +244,8 @@ StateDict LBFGS::adopt(const Tensor& parameter, const StateDict& state,
   const auto take = [&](const std::string& name, bool is_vector) {
     const Shape shape = is_vector ? vector : Shape();
     if (state.contains(name) && state.at(name).shape() == shape) {
-      return detail::copy_of(state.at(name), {is_vector ? parameter.dtype() : float64, cpu});
+      return detail::copy_of(state.at(name), {is_vector ? parameter.dtype() : float64,
+                                              is_vector ? parameter.device() : cpu});
     }
     faults.push_back(message("'", name, "' must be a tensor ", shape));
     return zeros({});

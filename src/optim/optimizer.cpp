@@ -107,9 +107,11 @@ void Optimizer::step() {
     for (const Dtype dtype : {float32, float64, bfloat16, float16}) {
       ready.clear();
       for (const Tensor& parameter : group.params) {
-        if (parameter.dtype() == dtype && parameter.grad().defined()) {
-          ready.push_back(shared_->noted(parameter));
+        if (parameter.dtype() != dtype || !parameter.grad().defined()) continue;
+        if (!ready.empty() && ready[0].device() != parameter.device()) {
+          update(group, std::exchange(ready, {}));
         }
+        ready.push_back(shared_->noted(parameter));
       }
       if (!ready.empty()) update(group, ready);
     }
@@ -152,7 +154,8 @@ Tensor Optimizer::kept(const Tensor& parameter, std::string_view name, double in
   if (entry == state.tensors.end()) {
     const Unrecorded once;
     state.parameter = parameter;
-    const Tensor fresh = full(is_step ? Shape() : parameter.shape(), initial, {.dtype = dtype});
+    const Tensor fresh =
+        full(is_step ? Shape() : parameter.shape(), initial, {dtype, parameter.device()});
     entry = state.tensors.emplace(entry, name, fresh);
   }
   Tensor& tensor = entry->second;
@@ -160,9 +163,9 @@ Tensor Optimizer::kept(const Tensor& parameter, std::string_view name, double in
     fail<ShapeError>(shared_->name, ": a parameter is now ", parameter.shape(), ", but its ", name,
                      " is ", tensor.shape(), ". Make a new optimizer.");
   }
-  if (tensor.dtype() != dtype) {
+  if (tensor.dtype() != dtype || tensor.device() != parameter.device()) {
     const Unrecorded once;
-    tensor = tensor.to(dtype);
+    tensor = tensor.to(dtype).to(parameter.device());
   }
   return shared_->noted(tensor);
 }

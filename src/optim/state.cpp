@@ -28,7 +28,8 @@ StateDict Optimizer::adopt(const Tensor& parameter, const StateDict& state,
     const bool is_step = name == "step";
     const Shape shape = is_step ? Shape() : parameter.shape();
     if (tensor.shape() == shape) {
-      copies[name] = detail::copy_of(tensor, {is_step ? float64 : parameter.dtype(), cpu});
+      copies[name] =
+          detail::copy_of(tensor, {is_step ? float64 : parameter.dtype(), parameter.device()});
     } else {
       faults.push_back(message("'", name, "' is ", tensor.shape(), ", but must be ", shape));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/devices.h"
 #include "core/pool.h"
 #include "plan/placement.h"
 
@@ -22,13 +23,14 @@ bool is_done_with(const kernel::Map& map, std::size_t input, std::size_t result)
 
 class Blocks {
  public:
-  explicit Blocks(const Program& program)
+  Blocks(const Program& program, Device device)
       : block_of(program.values.size(), -1), program_(program), accesses_(program) {
     for (int index = 0; index < std::ssize(program.steps); ++index) {
       const std::vector<Use>& uses = program.steps[index].uses;
       for (std::size_t place = 0; place < uses.size(); ++place) {
         const ValueId value = uses[place].value;
-        if (program.is_temporary(value) && block_of[value] < 0) assign(index, place);
+        const bool belongs = program.is_temporary(value) && program.values[value].device == device;
+        if (belongs && block_of[value] < 0) assign(index, place);
       }
     }
   }
@@ -78,11 +80,17 @@ class Blocks {
 }  // namespace
 
 ArenaPlan plan_arena(const Program& program) {
-  const Blocks blocks(program);
-  const Placement placement = place(blocks.lifetimes);
-  ArenaPlan arena{{}, placement.bytes, peak_of(blocks.lifetimes)};
-  for (const int block : blocks.block_of) {
-    arena.offsets.push_back(block < 0 ? 0 : placement.offsets[block]);
+  ArenaPlan arena{std::vector<int64_t>(program.values.size())};
+  for (const Device device : {cpu, gpu_device}) {
+    if (std::ranges::count(program.values, device, &Value::device) == 0) continue;
+    const Blocks blocks(program, device);
+    const Placement placement = place(blocks.lifetimes);
+    (device == cpu ? arena.bytes : arena.gpu_bytes) = placement.bytes;
+    if (device == cpu) arena.peak_live_bytes = peak_of(blocks.lifetimes);
+    for (std::size_t value = 0; value < arena.offsets.size(); ++value) {
+      const int block = blocks.block_of[value];
+      if (block >= 0) arena.offsets[value] = placement.offsets[block];
+    }
   }
   return arena;
 }

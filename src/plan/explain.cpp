@@ -15,7 +15,11 @@ std::string explain(const Plan& plan) {
   }
   return message(format_table(rows, "rlll"), steps.size(), " kernels, from ", plan.recorded_steps(),
                  " recorded. Arena: ", executable.arena().bytes, " bytes, for at most ",
-                 executable.arena().peak_live_bytes, " live.\n");
+                 executable.arena().peak_live_bytes, " live.\n",
+                 executable.uses_gpu()
+                     ? message("On the GPU: an arena of ", executable.arena().gpu_bytes,
+                               " bytes. CUDA graphs: ", executable.graph_count(), ".\n")
+                     : "");
 }
 
 }  // namespace retape::plan

@@ -35,6 +35,7 @@ InputType InputType::of(const Tensor& tensor) {
           is_on_tape(tensor),
           plan::is_leaf(tensor),
           autograd::has_hooks(tensor),
+          tensor.device(),
           tensor.dtype(),
           tensor.shape(),
           tensor.strides()};
@@ -43,7 +44,7 @@ InputType InputType::of(const Tensor& tensor) {
 bool InputType::matches(const Tensor& tensor) const {
   if (!defined || !tensor.defined()) return defined == tensor.defined();
   return tensor.dtype() == dtype && tensor.shape() == shape && tensor.strides() == strides &&
-         tensor.device() == cpu && impl(tensor).storage->read_only == read_only &&
+         tensor.device() == device && impl(tensor).storage->read_only == read_only &&
          is_on_tape(tensor) == requires_grad && plan::is_leaf(tensor) == is_leaf &&
          autograd::has_hooks(tensor) == has_hooks;
 }

@@ -19,6 +19,7 @@ struct InputType {
   bool requires_grad = false;
   bool is_leaf = true;
   bool has_hooks = false;
+  Device device = cpu;
   Dtype dtype = float32;
   Shape shape = {};
   Strides strides = {};

@@ -31,11 +31,11 @@ ValueId MemoryMap::add(const Ref<Storage>& storage, const Value& value) {
 
 void MemoryMap::add_temporary(const Ref<Storage>& storage) {
   storage->recorder_holds = 1;
-  add(storage, {Kind::temporary, storage->bytes()});
+  add(storage, Value::temporary(storage->bytes(), storage->device));
 }
 
 void MemoryMap::add_input(const Ref<Storage>& storage, int input) {
-  add(storage, {Kind::input, storage->bytes(), input});
+  add(storage, {Kind::input, storage->bytes(), input, nullptr, storage->device});
 }
 
 ValueId MemoryMap::value_of(const Ref<Storage>& storage) {
@@ -44,7 +44,7 @@ ValueId MemoryMap::value_of(const Ref<Storage>& storage) {
   }
   require_data("compile", *storage);
   const Value value{storage->is_constant ? Kind::constant : Kind::fixed, storage->bytes(), -1,
-                    storage->data()};
+                    storage->data(), storage->device};
   if (!storage->is_constant || value.bytes > itemsize(float64)) return add(storage, value);
   // Equal numbers are one value, so that equal steps look equal.
   const std::string bytes(reinterpret_cast<const char*>(value.address), value.bytes);
@@ -67,7 +67,7 @@ void MemoryMap::make_result(Value& value) {
   Boundary& boundary = recording_.boundary;
   value.kind = Kind::result;
   value.binding = static_cast<int>(boundary.guards.inputs.size() + boundary.results.size());
-  boundary.results.push_back({value.bytes, {}});
+  boundary.results.push_back({value.bytes, value.device, {}});
 }
 
 MemoryRef MemoryMap::keep(const Ref<Storage>& storage, const Layout& layout) {
@@ -178,8 +178,9 @@ void MemoryMap::join(std::span<const ValueId> group, const MemoryRange& range,
   }
   guards.fixed_memory.push_back(range);
   const int64_t lead = range.begin % static_cast<int64_t>(sizeof(double));  // Any dtype is aligned.
-  const ValueId whole = program.add(
-      {Kind::fixed, range.size() + lead, -1, entries_[group[0]].storage->data() - lead});
+  const ValueId whole =
+      program.add({Kind::fixed, range.size() + lead, -1, entries_[group[0]].storage->data() - lead,
+                   program.values[group[0]].device});
   for (const ValueId id : group) {
     joined_to[id] = whole;
     if (!is_fixed(id))

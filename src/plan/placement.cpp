@@ -144,6 +144,10 @@ Placement place(std::span<const Lifetime> blocks) {
   if (blocks.size() > most_to_rank) return best;
   try_too([&] { return in_order_of(blocks, [](const Lifetime& b) { return b.bytes; }); });
   try_too([&] { return in_order_of(blocks, [](const Lifetime& b) { return b.last - b.first; }); });
+  try_too([&] { return in_order_of(blocks, [](const Lifetime& b) { return b.last; }); });
+  try_too([&] {
+    return in_order_of(blocks, [](const Lifetime& b) { return b.bytes * (b.last - b.first + 1); });
+  });
   return best;
 }
 

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <exception>
-#include <limits>
-
 #include "dispatch/launch.h"
+#include "plan/staging.h"
 
 namespace retape::plan {
 namespace {
-
-constexpr int end_of_step = std::numeric_limits<int>::max();
 
 Program optimised(Program program, PassSet enabled) {
   for (std::size_t i = 0; i < passes.size(); ++i) {
@@ -17,6 +14,7 @@ Program optimised(Program program, PassSet enabled) {
     passes[i].run(program);
     program.erase_dropped_steps();
   }
+  stage_for_gpu(program);
   return program;
 }
 
@@ -63,7 +61,7 @@ void Plan::apply_early_effects(const Inputs& inputs, Bindings& bindings) const {
     Tensor old = std::move(leaf.stored_grad);
     // The user may have given it other data.
     if (!old.defined() || !stands_alone(old) || old.dtype() != leaf.outputs[0].dtype ||
-        old.shape() != leaf.outputs[0].shape || old.device() != cpu) {
+        old.shape() != leaf.outputs[0].shape || old.device() != leaf.outputs[0].device) {
       continue;
     }
     Binding& binding = bindings[set->heir];
@@ -80,7 +78,7 @@ void Plan::replay(const Inputs& inputs, detail::Call& call) const {
     const ResultMemory& result = boundary_.results[i];
     Ref<Storage>& storage = bindings[inputs.size() + i].storage;
     if (storage) continue;
-    storage = result.escaped ? result.escaped : Ref<Storage>::make(result.bytes);
+    storage = result.escaped ? result.escaped : Ref<Storage>::make(result.bytes, result.device);
     storage->allocate();
   }
   for (const MemoryRef& memory : boundary_.written) memory.storage(bindings)->note_write();

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@
 namespace retape::plan {
 
 using ValueId = int;
+
+/// A position behind all that was recorded.
+inline constexpr int end_of_step = std::numeric_limits<int>::max();
 
 /// A block of memory. No two share a byte that the program writes.
 struct Value {
@@ -27,6 +31,12 @@ struct Value {
   int64_t bytes;
   int binding = -1;              ///< Of a result or an input: its place among the call's bindings.
   std::byte* address = nullptr;  ///< Of a fixed value or a constant.
+
+  Device device = cpu;
+
+  static Value temporary(int64_t bytes, Device device) {
+    return {Kind::temporary, bytes, -1, nullptr, device};
+  }
 
   /// Whether it has no contents before the program writes it.
   bool is_fresh() const { return kind == Kind::temporary || kind == Kind::result; }

@@ -19,7 +19,7 @@ std::atomic<std::uint32_t> last_recording = 0;
 // Stands for all that came before an input on the tape.
 class InputNode final : public Node {
  public:
-  explicit InputNode(const Tensor& input) { outputs.push_back(type_of(input)); }
+  explicit InputNode(const Tensor& input) { outputs.emplace_back(input); }
 
   std::string name() const override { return "argument"; }
   void backward(Backward& /*pass*/) const override {}

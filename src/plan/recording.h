@@ -12,6 +12,7 @@ namespace retape::plan {
 /// Memory that each call allocates.
 struct ResultMemory {
   int64_t bytes;
+  Device device;
   /// Set if the function has kept a tensor in it somewhere. The next run fills this very storage.
   Ref<Storage> escaped;
 };

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "retape/compile.h"
 #include "retape/nn/functional.h"
+#include "retape/nn/parallel.h"
 #include "train/loop.h"
 
 namespace retape {
@@ -25,7 +26,8 @@ class Training final : public train::Task {
  public:
   Training(nn::Module& model, const Forward& forward, optim::Optimizer& optimizer,
            const Metric& loss, const DataLoader& data, const FitOptions& options)
-      : model_(model),
+      : device(optimizer.parameters().front().device()),
+        model_(model),
         forward_(forward),
         optimizer_(optimizer),
         loss_(loss),
@@ -43,10 +45,11 @@ class Training final : public train::Task {
     erase_bar();
   }
 
-  int64_t begin_pass(bool training, int64_t /*done*/) override {
+  int64_t begin_pass(bool training, int64_t epoch, int64_t /*done*/) override {
     model_.train(training);
     is_training_ = training;
     next_.reset();
+    if (loader().sampler()) loader().sampler()->set_epoch(epoch);
     return loader().size();
   }
 
@@ -57,7 +60,8 @@ class Training final : public train::Task {
       next_ = loader().begin();
     }
     if (*next_ == loader().end()) return std::nullopt;
-    const Batch& batch = **next_;
+    Batch batch = **next_;
+    for (Tensor& part : batch) part = part.to(device);
     if (batch.size() < 2) fail<ValueError>("fit: a batch must hold the inputs and then the target");
     train::Measures measures{static_cast<double>(batch.back().size(0))};
     for (const Tensor& metric : (is_training_ ? train_ : evaluate_)(batch)) {
@@ -110,7 +114,8 @@ class Training final : public train::Task {
     std::fprintf(stderr, "%s\n", line.c_str());
   }
 
-  const train::LossWatch watch;
+  const Device device;
+  const train::LossWatch watch{device};
 
  private:
   const DataLoader& loader() const { return is_training_ ? data_ : options_.validation.value(); }
@@ -216,6 +221,13 @@ History detail::fit(nn::Module& model, const Forward& forward, optim::Optimizer&
                            .resume = options.resume,
                            .progress = options.progress};
   for (const auto& [name, metric] : options.metrics) schedule.metrics.push_back(name);
+  model.apply([&](nn::Module& part) {
+    schedule.is_distributed |= dynamic_cast<nn::parallel::DistributedModule*>(&part) != nullptr;
+  });
+  if (schedule.is_distributed && dynamic_cast<optim::LBFGS*>(&optimizer)) {
+    fail<ValueError>("fit: LBFGS would search along each rank's own loss, so it can't be used ",
+                     "with DistributedDataParallel");
+  }
   Training training(model, forward, optimizer, loss, data, options);
   return train::run(training, training.watch, schedule);
 }

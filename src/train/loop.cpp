@@ -14,6 +14,7 @@
 #include "retape/creation.h"
 #include "retape/io.h"
 #include "retape/ops.h"
+#include "train/ranks.h"
 
 namespace retape::train {
 namespace {
@@ -43,12 +44,24 @@ struct Tally {
   double examples = 0;
   std::vector<double> sums = {};  // Of the loss, and of each metric.
 
-  void add(double loss, const Measures& measures) {
-    const double count = measures[0];
-    sums.resize(measures.size());
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += count * (i == 0 ? loss : measures[i]);
-    examples += count;
-    ++batches;
+  static Tally of_batch(double loss, Measures measures) {
+    const double count = std::exchange(measures[0], loss);
+    for (double& measure : measures) measure *= count;
+    return {1, count, std::move(measures)};
+  }
+
+  void add(const Tally& other) {
+    sums.resize(other.sums.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += other.sums[i];
+    examples += other.examples;
+    batches += other.batches;
+  }
+
+  Tally over(const Ranks& ranks, std::string_view purpose) const {
+    std::vector<double> all = sums;
+    all.push_back(examples);
+    all = ranks.sum(purpose, std::move(all));
+    return {batches, all.back(), {all.begin(), all.end() - 1}};
   }
   double mean(std::size_t i) const { return sums[i] / examples; }
 };
@@ -116,7 +129,11 @@ void check(const Schedule& schedule) {
 class Loop {
  public:
   Loop(Task& task, const LossWatch& watch, const Schedule& schedule)
-      : task_(task), watch_(watch), schedule_(schedule), names_{"loss"} {
+      : task_(task),
+        watch_(watch),
+        schedule_(schedule),
+        ranks_(schedule.is_distributed),
+        names_{"loss"} {
     names_.insert(names_.end(), schedule.metrics.begin(), schedule.metrics.end());
     for (const std::string& name : names_) {
       at_.history.series[name];
@@ -148,31 +165,38 @@ class Loop {
 
   void train() {
     if (at_.tally.batches == 0) at_.rate = task_.rate();
-    const int64_t total = task_.begin_pass(true, at_.tally.batches);
-    while (run_batch("training", at_.tally, total)) {
+    const int64_t total = task_.begin_pass(true, at_.epoch, at_.tally.batches);
+    while (const std::optional<Tally> own = run_batch("training", at_.tally)) {
+      const Tally batch = own->over(ranks_, "the mean loss of a batch");
+      at_.tally.add(batch);
+      show("training", at_.tally, total);
       std::vector<double>& losses = at_.history.batch_losses;
-      losses.push_back(watch_.loss());
+      losses.push_back(schedule_.is_distributed ? batch.mean(0) : watch_.loss());
       if (schedule_.scheduler_interval == Interval::batch) task_.step_scheduler(losses.back());
       if (schedule_.checkpoint_every && std::ssize(losses) % *schedule_.checkpoint_every == 0) {
         save_checkpoint();
       }
     }
+    ranks_.sum("the end of its batches, with the count", {0});
   }
 
   Tally validate() {
     const NoGrad no_grad;
     Tally tally;
-    const int64_t total = task_.begin_pass(false, 0);
-    while (run_batch("validation", tally, total)) {
+    const int64_t total = task_.begin_pass(false, at_.epoch, 0);
+    while (const std::optional<Tally> batch = run_batch("validation", tally)) {
+      tally.add(*batch);
+      show("validation", tally, total);
     }
-    return tally;
+    return tally.over(ranks_, "the mean loss of the validation");
   }
 
-  // Returns whether there was one.
-  bool run_batch(std::string_view phase, Tally& tally, int64_t total) {
-    std::optional<Measures> measures;
+  // The next batch after those of `tally`, if there is one.
+  std::optional<Tally> run_batch(std::string_view phase, const Tally& tally) {
     try {
-      measures = task_.run_batch();
+      // On a GPU, it is reading the loss that throws.
+      if (auto measures = task_.run_batch())
+        return Tally::of_batch(watch_.loss(), std::move(*measures));
     } catch (const std::exception&) {
       if (std::isfinite(watch_.loss())) throw;
       fail<ValueError>("fit: the ", phase, " loss is ", std::isnan(watch_.loss()) ? "nan" : "inf",
@@ -180,16 +204,14 @@ class Loop {
                        ". That batch has not changed the parameters. Look for NaN in the data, ",
                        "lower the learning rate, or set clip_grad_norm.");
     }
-    if (!measures) {
-      if (tally.batches > 0) return false;
-      fail<ValueError>("fit: the ", phase, " data gave no batch in epoch ", at_.epoch + 1,
-                       at_.epoch > 0 ? ". An iterator can be gone through only once." : "");
-    }
-    tally.add(watch_.loss(), *measures);
-    if (schedule_.progress && redraw_.is_due()) {
-      task_.show(epoch_label(), tally.batches, total, message(phase, describe("", tally)));
-    }
-    return true;
+    if (tally.batches > 0) return std::nullopt;
+    fail<ValueError>("fit: the ", phase, " data gave no batch in epoch ", at_.epoch + 1,
+                     at_.epoch > 0 ? ". An iterator can be gone through only once." : "");
+  }
+
+  void show(std::string_view phase, const Tally& tally, int64_t total) {
+    if (!schedule_.progress || !ranks_.leads() || !redraw_.is_due()) return;
+    task_.show(epoch_label(), tally.batches, total, message(phase, describe("", tally)));
   }
 
   void finish_epoch(const Tally& validation) {
@@ -228,24 +250,33 @@ class Loop {
                        " batches, though each loss was finite. The checkpoint is as it was. ",
                        "detect_anomaly finds the op at fault.");
     }
-    const StateTree rest = task_.state();
+    const StateTree rest = ranks_.with_all_ranks(task_.state());
+    if (!ranks_.leads()) return;
     std::vector<StateTree::Entry> parts{{"model", weights}, {"fit", at_.state()}};
     for (const auto& key : rest.keys()) parts.push_back({key, rest[key]});
     save(StateTree::dict(std::move(parts)), *schedule_.checkpoint);
   }
 
-  void open_checkpoint(const std::string& path) {
+  // None if there is no file yet.
+  StateTree read_checkpoint(const std::string& path) const {
     if (access(path.c_str(), F_OK) != 0) {
       // A path that can't be written should fail now, and not after an epoch of work.
       const io::AtomicFile trial(path);
-      return;
+      return {};
     }
     if (!schedule_.resume) {
       fail<FileError>("fit: the checkpoint '", path, "' exists. Set resume to go on from it, or ",
                       "delete it to start afresh.");
     }
-    const StateTree saved = load(path);
+    StateTree saved = load(path);
     if (!saved.contains("fit")) fail<FileError>("fit: '", path, "' is not a checkpoint of fit");
+    return saved;
+  }
+
+  void open_checkpoint(const std::string& path) {
+    const StateTree found = ranks_.share(ranks_.leads() ? read_checkpoint(path) : StateTree());
+    if (found.kind() == StateTree::Kind::none) return;
+    const StateTree saved = ranks_.own_view(found);
     Position position = Position::from(saved["fit"]);
     check_history(path, position);
 
@@ -291,12 +322,13 @@ class Loop {
   }
 
   void log(const std::string& line) {
-    if (schedule_.progress) task_.log(line);
+    if (schedule_.progress && ranks_.leads()) task_.log(line);
   }
 
   Task& task_;
   const LossWatch& watch_;
   const Schedule& schedule_;
+  const Ranks ranks_;
   std::vector<std::string> names_;
   Position at_;
   Throttle redraw_{100ms};
@@ -305,7 +337,7 @@ class Loop {
 
 }  // namespace
 
-LossWatch::LossWatch() : latest_(zeros({}, {float64})) {}
+LossWatch::LossWatch(Device device) : latest_(zeros({}, {float64, device})) {}
 
 void LossWatch::operator()(const Tensor& loss) const {
   if (loss.numel() != 1) {

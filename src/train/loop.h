@@ -12,7 +12,7 @@ namespace retape::train {
 /// A step shows its loss here before it updates anything. A compiled step does so on every call.
 class LossWatch {
  public:
-  LossWatch();
+  explicit LossWatch(Device device);
 
   /// Throws unless the loss is one finite number.
   void operator()(const Tensor& loss) const;
@@ -32,7 +32,7 @@ class Task {
   /// Sets the model's mode, and starts a pass over the training or the validation data. After a
   /// `load_state`, the pass over the training data goes on behind its first `done` batches. Returns
   /// the number of batches in the whole pass, or -1 if that isn't known.
-  virtual int64_t begin_pass(bool training, int64_t done) = 0;
+  virtual int64_t begin_pass(bool training, int64_t epoch, int64_t done) = 0;
   /// Takes the next batch, if there is one. Its loss goes to the watch.
   virtual std::optional<Measures> run_batch() = 0;
 
@@ -67,6 +67,7 @@ struct Schedule {
   std::optional<int64_t> checkpoint_every = {};
   bool resume = false;
   bool progress = true;
+  bool is_distributed = false;  ///< The model is a DistributedDataParallel.
 };
 
 History run(Task& task, const LossWatch& watch, const Schedule& schedule);

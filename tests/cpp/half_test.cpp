@@ -27,7 +27,8 @@ void for_each_product(
   const SavedSettings saved;
   for (const auto& [m, n, k] : sizes) {
     for (int flags = 0; flags < (m > 100 ? 1 : 4); ++flags) {
-      INFO(m, " x ", n, " x ", k, " with flags ", flags);
+      const Shape problem{m, n, k};
+      INFO(problem, " with flags ", flags);
       set_num_threads(1 + flags % 3);
       check(m, n, k, flags);
     }

@@ -24,7 +24,7 @@ def pull_back(lib, outputs, inputs):
     pairs = [(seed, output) for seed, output in enumerate(outputs) if output.requires_grad]
     if not pairs:
         return [lib.zeros_like(x) for x in inputs]
-    seeds = [normal(*y.shape, seed=seed, lib=lib).to(y.dtype) for seed, y in pairs]
+    seeds = [normal(*y.shape, seed=seed, lib=lib).to(y) for seed, y in pairs]
     taped = [output for _, output in pairs]
     return lib.autograd.grad(taped, inputs, seeds, create_graph=True, materialize_grads=True)
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "retape/data/dataset.h"
+#include "retape/data/sampler.h"
 #include "retape/state_tree.h"
 
 namespace retape::data {
@@ -15,6 +16,7 @@ struct DataLoaderOptions {
   bool shuffle = false;
   bool drop_last = false;  ///< Leave out a last batch that is smaller than the others.
   std::optional<Generator> generator = {};
+  std::optional<DistributedSampler> sampler = {};  ///< It excludes `shuffle`.
 };
 
 /// `for (const Batch& batch : loader)` makes one pass. A copy shares the position.
@@ -46,6 +48,7 @@ class DataLoader {
   /// The number of batches in a pass.
   int64_t size() const;
   const Dataset& dataset() const;
+  const std::optional<DistributedSampler>& sampler() const;
 
   /// Starts a pass, or goes on with the one that `load_state_dict` has just restored.
   Iterator begin() const;

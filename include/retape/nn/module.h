@@ -92,6 +92,8 @@ class Module {
   void requires_grad_(bool requires_grad = true) const;
   /// Converts the floating parameters and buffers, and their gradients, in place.
   void to(Dtype dtype) const;
+  /// Moves them all, in place.
+  void to(Device device) const;
 
   // For retape's own sources: makes this copy of `original` share nothing with it.
   void unshare(const Module& original);

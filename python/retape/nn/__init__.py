@@ -2,6 +2,7 @@
 
 from retape.nn import functional as functional
 from retape.nn import init as init
+from retape.nn import parallel as parallel
 from retape.nn import utils as utils
 from retape.nn._activations import *
 from retape.nn._batch_norm import *

@@ -187,6 +187,8 @@ class Module(Members):
 
     def to(self: _Self, *args: Any, **kwargs: Any) -> _Self:
         """Takes what `Tensor.to` does, and converts in place. Integers keep their dtype."""
+        if args and isinstance(args[0], int):
+            args = (_types.device(args[0]), *args[1:])
         kwargs.pop("memory_format", None)  # A layer follows the format of its input.
         for tensor in (*self.parameters(), *self.buffers()):
             target = tensor.new_empty(0).to(*args, **kwargs)
@@ -194,13 +196,15 @@ class Module(Members):
                 if not target.is_floating_point():
                     raise TypeError(f"to: a module takes floating dtypes, not {target.dtype}")
                 internal.convert(tensor, target.dtype)
-            if target.device != tensor.device:
-                tensor.data = tensor.detach().to(target.device)
+            internal.move(tensor, target.device)
         functions.empty(0).to(*args, **kwargs)  # Wrong arguments raise without parameters too.
         return self
 
     def cpu(self: _Self) -> _Self:
         return self.to("cpu")
+
+    def cuda(self: _Self, device: _types.device | str | int | None = None) -> _Self:
+        return self.to(functions.empty(0).cuda(device).device)
 
     def half(self: _Self) -> _Self:
         return self.to(_types.float16)

@@ -33,6 +33,7 @@ void call_gemm(const Product& product) {
 
 const char* Blas::obstacle(Dtype dtype, const Product& product) {
   if (dtype != float32 && dtype != float64) return "BLAS takes only float32 and float64";
+  if (dtype == float32 && product.k > most_foreign_terms) return too_many_terms;
   if (product.alpha == 0) return "BLAS would drop NaN and infinity when alpha is 0";
   const std::optional<Leadings> leadings = Leadings::of(product);
   if (!leadings) return Leadings::requirement;

@@ -101,7 +101,8 @@ class GemmKernel final : public Kernel {
     if (form.epilogue) each += epilogue_cost * static_cast<double>(form.m * form.n);
     cost = static_cast<int64_t>(std::min(each * static_cast<double>(batch_.size()), 1e18));
 
-    const int tasks = tasks_for(cost);
+    const int64_t largest = std::max({form.m * form.k, form.k * form.n, form.m * form.n});
+    const int tasks = tasks_for(cost, largest * form.a.itemsize);
     if (tasks == 1) return;
     split_ = Split::of(form, batch_.size(), tasks,
                        form.a.itemsize >= 4 && !std::is_same_v<Multiplier, Integer>);

@@ -7,6 +7,11 @@
 
 namespace retape::kernel::cpu::gemm {
 
+/// Some libraries add the terms of a float32 sum one by one, until the small ones are lost.
+inline constexpr int64_t most_foreign_terms = 1 << 16;
+inline constexpr const char* too_many_terms =
+    "it may round a float32 sum of over 65,536 terms badly";
+
 /// Row-major, or the transpose of that.
 struct Leading {
   bool is_transposed;

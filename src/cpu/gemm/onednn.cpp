@@ -15,7 +15,7 @@ namespace retape::kernel::cpu::gemm {
 const char* OneDnn::obstacle(Dtype a, Dtype b, const Product& product) {
   if (a != float32 && b != int8) return "it takes only float32, and bytes by int8";
   if (b == int8 && !Words::takes(a, b)) return "without VNNI, its sums of bytes saturate";
-  if (a == float32 && product.k > 1 << 16) return "its longest sums lose their small terms";
+  if (a == float32 && product.k > most_foreign_terms) return too_many_terms;
   if (product.alpha == 0) return "it would drop NaN and infinity when alpha is 0";
   return Leadings::of(product) ? nullptr : Leadings::requirement;
 }

@@ -19,7 +19,9 @@ bool should_split_sums(const Product& product, int parts) {
   // cache. Only the small partial sums then cross between the cores.
   const bool terms_are_rows = product.a.row_stride == 1 && product.b.column_stride == 1;
   const bool is_result_too_small = longer_side < parts * grain;
-  return (terms_are_rows || is_result_too_small) && product.k >= parts * longer_side &&
+  const bool is_long = product.k >= parts * grain &&
+                       product.k * (product.m + product.n) >= 2 * parts * product.m * product.n;
+  return (terms_are_rows || is_result_too_small) && is_long &&
          (parts - 1) * result_bytes(product) <= int64_t{sizeof(Scratch::partial_sums)};
 }
 

@@ -86,10 +86,43 @@ class PoolKernel final : public Kernel {
   int tasks_;
 };
 
+// The commonest pooling, on contiguous images as they lie. The rows of all planes are one list.
+class HalvingKernel final : public Kernel {
+ public:
+  static bool takes(const Pool& pool, Operands operands) {
+    const Shape& x = operands[pool.is_backward ? 0 : 1].shape;
+    constexpr Window pairs{2, 2};
+    return pool.kind == Pool::Kind::max && pool.windows == Windows{pairs, pairs} && x[2] % 2 == 0 &&
+           x[3] % 2 == 0 && x[3] >= 8 && std::ranges::all_of(operands, is_contiguous);
+  }
+
+  HalvingKernel(const Pool& pool, const Operand& taps)
+      : loop_(halving_loop(pool.is_backward, taps.dtype)),
+        columns_(taps.shape[3]),
+        rows_(product(taps.shape) / columns_) {
+    cost = rows_ * (4 + columns_ / 2);
+    tasks_ = tasks_for(cost);
+  }
+
+  void run(Pointers pointers) const override {
+    parallel_for(tasks_,
+                 [&](int task) { loop_(pointers, share_of(rows_, task, tasks_), columns_); });
+  }
+
+  std::string strategy() const override { return "pairs of rows" + on_threads(tasks_); }
+
+ private:
+  HalvingLoop loop_;
+  int64_t columns_;
+  int64_t rows_;
+  int tasks_;
+};
+
 }  // namespace
 
 Ref<Kernel> prepare(const Pool& pool, Operands operands) {
   if (product(operands[0].shape) == 0) return Ref<EmptyKernel>::make();
+  if (HalvingKernel::takes(pool, operands)) return Ref<HalvingKernel>::make(pool, operands[2]);
   return Ref<PoolKernel>::make(pool, operands);
 }
 

@@ -113,6 +113,11 @@ struct Copier {
 
   HWY_INLINE void transpose_square(int64_t row, int64_t column, int64_t height,
                                    int64_t width) const {
+    // The processor doesn't follow this many streams by itself.
+    for (int64_t line = 0; line < lanes; ++line) {
+      __builtin_prefetch(at(from, row + 2 * lanes, column + line));
+      __builtin_prefetch(at(to, row + line, column + 2 * lanes), 1);
+    }
     Pack<T> square[lanes];
     load_rows(square, at(from, row, column), from.column_stride, width, height);
     transpose(square);

@@ -17,23 +17,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
 
-// C++ leaves it undefined which integer a float out of range becomes. Here it goes as it does on
-// x86: to the lowest int32 or int64, which then wraps to a narrower type.
-template <class To, class From>
-HWY_INLINE Stored<To> convert(From x) {
-  if constexpr (std::is_class_v<From> && !std::is_same_v<From, To>) {
-    return convert<To>(static_cast<float>(x));
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return x != 0;
-  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
-    using Wide = std::common_type_t<To, std::int32_t>;
-    constexpr auto lowest = static_cast<From>(std::numeric_limits<Wide>::lowest());
-    return static_cast<To>(static_cast<Wide>(std::abs(x) < -lowest ? x : lowest));
-  } else {
-    return static_cast<To>(x);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
-  }
-}
-
 template <class F, class T, class... Operand>
 HWY_INLINE void map_packs(T* result, int64_t count, const Operand*... operands) {
   for_each_pack<T>(count, [=](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {

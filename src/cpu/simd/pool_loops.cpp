@@ -33,6 +33,15 @@ struct Span {
   }
 };
 
+// A NaN wins, and of equals the first.
+template <class T>
+HWY_INLINE void challenge(Pack<T>& largest, Pack<T>& chosen, Pack<T> value, Pack<T> tap) {
+  const Mask<T> wins =
+      either(value > largest, value != value);  // NOLINT(misc-redundant-expression)
+  largest = select(wins, value, largest);
+  chosen = select(wins, tap, chosen);
+}
+
 // One pack of channels of one output, with its window.
 template <class T>
 struct Cell {
@@ -72,13 +81,8 @@ struct Cell {
   HWY_INLINE void max(T* y, T* taps) const {
     P largest = -std::numeric_limits<T>::infinity();
     P chosen = number(down.taps.begin, across.taps.begin);
-    for_taps([&](const T* place, P tap) RETAPE_INLINE_LAMBDA {
-      const P value = P::load(place, width);
-      const Mask<T> wins =
-          either(value > largest, value != value);  // NOLINT(misc-redundant-expression)
-      largest = select(wins, value, largest);
-      chosen = select(wins, tap, chosen);
-    });
+    for_taps([&](const T* place, P tap)
+                 RETAPE_INLINE_LAMBDA { challenge(largest, chosen, P::load(place, width), tap); });
     largest.store(y, width);
     chosen.store(taps, width);
   }
@@ -135,6 +139,67 @@ void run(const Pool& shared_pool, const Image& shared_x, const Image& y, const I
   }
 }
 
+// Calls `visit(offset in y, width, offset of the upper left tap in x)` for packs of outputs.
+template <class T, class Visit>
+HWY_INLINE void for_halved(Range rows, int64_t columns, const Visit& visit) {
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for_each_pack<T>(columns, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {
+      visit(row * columns + column, width, 4 * row * columns + 2 * column);
+    });
+  }
+}
+
+template <class T>
+void halve(Pointers pointers, Range rows, int64_t columns) {
+  using P = Pack<T>;
+  T* const y = static_cast<T*>(pointers[0]);
+  const T* const x = static_cast<const T*>(pointers[1]);
+  T* const taps = static_cast<T*>(pointers[2]);
+  for_halved<T>(
+      rows, columns, [&](int64_t output, int64_t width, int64_t input) RETAPE_INLINE_LAMBDA {
+        P largest = -std::numeric_limits<T>::infinity();
+        P chosen = 0;
+        for (int down = 0; down < 2; ++down) {
+          const T* const pairs = x + input + 2 * down * columns;
+          const P low = P::load(pairs, std::min(2 * width, P::lanes));
+          const P high =
+              2 * width > P::lanes ? P::load(pairs + P::lanes, 2 * width - P::lanes) : P(0);
+          challenge(largest, chosen, evens(low, high), P(2 * down));
+          challenge(largest, chosen, odds(low, high), P(2 * down + 1));
+        }
+        largest.store(y + output, width);
+        chosen.store(taps + output, width);
+      });
+}
+
+template <class T>
+void halve_backward(Pointers pointers, Range rows, int64_t columns) {
+  using P = Pack<T>;
+  T* const x = static_cast<T*>(pointers[0]);
+  const T* const y = static_cast<const T*>(pointers[1]);
+  const T* const taps = static_cast<const T*>(pointers[2]);
+  for_halved<T>(rows, columns,
+                [&](int64_t output, int64_t width, int64_t input) RETAPE_INLINE_LAMBDA {
+                  const P grad = P::load(y + output, width);
+                  const P chosen = P::load(taps + output, width);
+                  for (int down = 0; down < 2; ++down) {
+                    T pairs[2 * P::lanes];
+                    hn::StoreInterleaved2(select(chosen == 2 * down, grad, 0).raw,
+                                          select(chosen == 2 * down + 1, grad, 0).raw,
+                                          typename P::Tag{}, pairs);
+                    T* const target = x + input + 2 * down * columns;
+                    P::load(pairs).store(target, std::min(2 * width, P::lanes));
+                    if (2 * width > P::lanes)
+                      P::load(pairs + P::lanes).store(target + P::lanes, 2 * width - P::lanes);
+                  }
+                });
+}
+
+HalvingLoop find_halving_loop(bool is_backward, Dtype dtype) {
+  if (dtype == float32) return is_backward ? halve_backward<float> : halve<float>;
+  return is_backward ? halve_backward<double> : halve<double>;
+}
+
 template <class T>
 PoolLoop loop_for(const Pool& pool) {
   if (pool.kind == Pool::Kind::max)
@@ -155,6 +220,10 @@ namespace retape::kernel::cpu {
 
 PoolLoop pool_loop(const Pool& pool, Dtype dtype) {
   return RETAPE_FOR_TARGET(find_pool_loop)(pool, dtype);
+}
+
+HalvingLoop halving_loop(bool is_backward, Dtype dtype) {
+  return RETAPE_FOR_TARGET(find_halving_loop)(is_backward, dtype);
 }
 
 }  // namespace retape::kernel::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/images/image.h"
+#include "kernel/kernel.h"
 
 namespace retape::kernel::cpu {
 
@@ -9,5 +10,11 @@ namespace retape::kernel::cpu {
 using PoolLoop = void (*)(const Pool& pool, const Image& x, const Image& y, const Image& taps);
 
 PoolLoop pool_loop(const Pool& pool, Dtype dtype);
+
+/// Max pooling that halves contiguous images, on some `rows` of y, each of `columns` elements. It
+/// takes the primitive's pointers.
+using HalvingLoop = void (*)(Pointers pointers, Range rows, int64_t columns);
+
+HalvingLoop halving_loop(bool is_backward, Dtype dtype);
 
 }  // namespace retape::kernel::cpu

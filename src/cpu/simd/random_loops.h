@@ -3,12 +3,11 @@
 
 #include <cstdint>
 
-#include "retape/dtype.h"
+#include "kernel/primitives.h"
 
 namespace retape::kernel::cpu {
 
-/// Each counter gives a block of this many random bytes.
-inline constexpr std::int64_t philox_block_bytes = 16;
+inline constexpr std::int64_t philox_block_bytes = Random::block_bytes;
 
 /// Fills `count` elements from the blocks at `counter` and after. `seed` is the key.
 using RandomLoop = void (*)(void* result, std::int64_t count, std::uint64_t seed,

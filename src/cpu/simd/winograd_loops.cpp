@@ -117,7 +117,7 @@ void spread(const TileRow& row) {
   constexpr int alpha = Line::outputs;
   for_tiles<T>(row, m, Line::inputs, [](const Tile<T>& tile) RETAPE_INLINE_LAMBDA {
     P halfway[Line::inputs][alpha];
-const int rows = tile.row.is_square ? Line::inputs : 1;
+    const int rows = tile.row.is_square ? Line::inputs : 1;
 #pragma GCC unroll 1
     for (int i = 0; i < rows; ++i) {
       Line::template apply<T>(

@@ -4,7 +4,7 @@
 struct Tanh : Real<1, 3> {
   static constexpr const char* name = "tanh";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return tanh(x);
   }
 };
@@ -12,7 +12,7 @@ struct Tanh : Real<1, 3> {
 struct TanhBackward : Real<2> {
   static constexpr const char* name = "tanh_backward";
   template <class V>
-  static V of(V g, V y) {
+  static RETAPE_ANYWHERE V of(V g, V y) {
     return g * (1 - y * y);
   }
 };
@@ -21,7 +21,7 @@ struct TanhBackward : Real<2> {
 struct TanhCurvature : Real<3> {
   static constexpr const char* name = "tanh_curvature";
   template <class V>
-  static V of(V h, V g, V y) {
+  static RETAPE_ANYWHERE V of(V h, V g, V y) {
     return h * g * y * -2;
   }
 };
@@ -29,7 +29,7 @@ struct TanhCurvature : Real<3> {
 struct Sigmoid : Real<1, 3> {
   static constexpr const char* name = "sigmoid";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     const V small = exp(-abs(x));  // never overflows
     return select(x < 0, small, V(1)) / (1 + small);
   }
@@ -38,7 +38,7 @@ struct Sigmoid : Real<1, 3> {
 struct SigmoidBackward : Real<2> {
   static constexpr const char* name = "sigmoid_backward";
   template <class V>
-  static V of(V g, V y) {
+  static RETAPE_ANYWHERE V of(V g, V y) {
     return g * (1 - y) * y;
   }
 };
@@ -46,7 +46,7 @@ struct SigmoidBackward : Real<2> {
 struct Relu : Numeric<1> {
   static constexpr const char* name = "relu";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return select(x < V(0), V(0), x);
   }
 };
@@ -54,7 +54,7 @@ struct Relu : Numeric<1> {
 struct ReluBackward : Real<2> {
   static constexpr const char* name = "relu_backward";
   template <class V>
-  static V of(V g, V y) {
+  static RETAPE_ANYWHERE V of(V g, V y) {
     return select(y <= 0, V(0), g);
   }
 };
@@ -62,7 +62,7 @@ struct ReluBackward : Real<2> {
 struct LeakyRelu : Real<2> {
   static constexpr const char* name = "leaky_relu";
   template <class V>
-  static V of(V x, V slope) {
+  static RETAPE_ANYWHERE V of(V x, V slope) {
     return select(x > 0, x, x * slope);
   }
 };
@@ -70,7 +70,7 @@ struct LeakyRelu : Real<2> {
 struct LeakyReluBackward : Real<3> {
   static constexpr const char* name = "leaky_relu_backward";
   template <class V>
-  static V of(V g, V x, V slope) {
+  static RETAPE_ANYWHERE V of(V g, V x, V slope) {
     return select(x > 0, g, g * slope);
   }
 };
@@ -78,7 +78,7 @@ struct LeakyReluBackward : Real<3> {
 struct HardtanhBackward : Real<4> {
   static constexpr const char* name = "hardtanh_backward";
   template <class V>
-  static V of(V g, V x, V min, V max) {
+  static RETAPE_ANYWHERE V of(V g, V x, V min, V max) {
     return select(both(min < x, x < max), g, V(0));
   }
 };
@@ -86,7 +86,7 @@ struct HardtanhBackward : Real<4> {
 struct Elu : Real<2, 3> {
   static constexpr const char* name = "elu";
   template <class V>
-  static V of(V x, V alpha) {
+  static RETAPE_ANYWHERE V of(V x, V alpha) {
     return select(x <= 0, alpha * expm1(x), x);
   }
 };
@@ -94,7 +94,7 @@ struct Elu : Real<2, 3> {
 struct EluBackward : Real<3, 3> {
   static constexpr const char* name = "elu_backward";
   template <class V>
-  static V of(V g, V x, V alpha) {
+  static RETAPE_ANYWHERE V of(V g, V x, V alpha) {
     return select(x <= 0, g * alpha * exp(x), g);
   }
 };
@@ -102,7 +102,7 @@ struct EluBackward : Real<3, 3> {
 struct Gelu : Real<1, 5> {
   static constexpr const char* name = "gelu";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return x * normal_cdf(x);
   }
 };
@@ -110,7 +110,7 @@ struct Gelu : Real<1, 5> {
 struct GeluBackward : Real<2, 5> {
   static constexpr const char* name = "gelu_backward";
   template <class V>
-  static V of(V g, V x) {
+  static RETAPE_ANYWHERE V of(V g, V x) {
     return g * fma(x, normal_density(x), normal_cdf(x));
   }
 };
@@ -121,7 +121,7 @@ struct GeluTanh : Real<1, 4> {
   static constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return x * Sigmoid::of(x * (linear + cubic * x * x));
   }
 };
@@ -129,7 +129,7 @@ struct GeluTanh : Real<1, 4> {
 struct GeluTanhBackward : Real<2, 4> {
   static constexpr const char* name = "gelu_tanh_backward";
   template <class V>
-  static V of(V g, V x) {
+  static RETAPE_ANYWHERE V of(V g, V x) {
     const V square = x * x;
     const V s = Sigmoid::of(x * (GeluTanh::linear + GeluTanh::cubic * square));
     return g * s * (1 + x * (1 - s) * (GeluTanh::linear + 3 * GeluTanh::cubic * square));
@@ -139,7 +139,7 @@ struct GeluTanhBackward : Real<2, 4> {
 struct Silu : Real<1, 3> {
   static constexpr const char* name = "silu";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return x * Sigmoid::of(x);
   }
 };
@@ -147,7 +147,7 @@ struct Silu : Real<1, 3> {
 struct SiluBackward : Real<2, 4> {
   static constexpr const char* name = "silu_backward";
   template <class V>
-  static V of(V g, V x) {
+  static RETAPE_ANYWHERE V of(V g, V x) {
     const V s = Sigmoid::of(x);
     return g * s * (1 + x * (1 - s));
   }
@@ -156,7 +156,7 @@ struct SiluBackward : Real<2, 4> {
 struct Logsigmoid : Real<1, 7> {
   static constexpr const char* name = "logsigmoid";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return select(x < 0, x, V(0)) - log1p(exp(-abs(x)));
   }
 };
@@ -164,7 +164,7 @@ struct Logsigmoid : Real<1, 7> {
 struct LogsigmoidBackward : Real<2, 3> {
   static constexpr const char* name = "logsigmoid_backward";
   template <class V>
-  static V of(V g, V x) {
+  static RETAPE_ANYWHERE V of(V g, V x) {
     return g * Sigmoid::of(-x);
   }
 };
@@ -172,7 +172,7 @@ struct LogsigmoidBackward : Real<2, 3> {
 struct Softplus : Real<2, 7> {
   static constexpr const char* name = "softplus";
   template <class V>
-  static V of(V x, V threshold) {
+  static RETAPE_ANYWHERE V of(V x, V threshold) {
     return select(x > threshold, x, -Logsigmoid::of(-x));
   }
 };
@@ -180,7 +180,7 @@ struct Softplus : Real<2, 7> {
 struct SoftplusBackward : Real<3, 3> {
   static constexpr const char* name = "softplus_backward";
   template <class V>
-  static V of(V g, V x, V threshold) {
+  static RETAPE_ANYWHERE V of(V g, V x, V threshold) {
     return select(x > threshold, g, g * Sigmoid::of(x));
   }
 };

@@ -5,7 +5,7 @@
 struct Copy : Conversion {
   static constexpr const char* name = "copy";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return x;
   }
 };
@@ -13,7 +13,7 @@ struct Copy : Conversion {
 struct Where : Selection {
   static constexpr const char* name = "where";
   template <class V>
-  static V of(bool condition, V a, V b) {
+  static RETAPE_ANYWHERE V of(bool condition, V a, V b) {
     return condition ? a : b;
   }
 };
@@ -23,7 +23,7 @@ struct Where : Selection {
 struct Add : Numeric<2> {
   static constexpr const char* name = "add";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a + b;
   }
 };
@@ -31,7 +31,7 @@ struct Add : Numeric<2> {
 struct Sub : Numeric<2> {
   static constexpr const char* name = "sub";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a - b;
   }
 };
@@ -39,7 +39,7 @@ struct Sub : Numeric<2> {
 struct Mul : Numeric<2> {
   static constexpr const char* name = "mul";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return times(a, b);
   }
 };
@@ -47,7 +47,7 @@ struct Mul : Numeric<2> {
 struct Div : Real<2, 2> {
   static constexpr const char* name = "div";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a / b;
   }
 };
@@ -55,7 +55,7 @@ struct Div : Real<2, 2> {
 struct Pow : Numeric<2, 18> {
   static constexpr const char* name = "pow";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return pow(a, b);
   }
 };
@@ -63,7 +63,7 @@ struct Pow : Numeric<2, 18> {
 struct Maximum : Numeric<2> {
   static constexpr const char* name = "maximum";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return select(b == b, at_least(a, b), b);
   }
 };
@@ -71,7 +71,7 @@ struct Maximum : Numeric<2> {
 struct Minimum : Numeric<2> {
   static constexpr const char* name = "minimum";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return select(b == b, at_most(a, b), b);
   }
 };
@@ -79,7 +79,7 @@ struct Minimum : Numeric<2> {
 struct Neg : Numeric<1> {
   static constexpr const char* name = "neg";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return -x;
   }
 };
@@ -87,7 +87,7 @@ struct Neg : Numeric<1> {
 struct Abs : Numeric<1> {
   static constexpr const char* name = "abs";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return abs(x);
   }
 };
@@ -95,7 +95,7 @@ struct Abs : Numeric<1> {
 struct Sign : Numeric<1> {
   static constexpr const char* name = "sign";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return select(x > V(0), V(1), select(x < V(0), V(-1), V(0)));
   }
 };
@@ -103,7 +103,7 @@ struct Sign : Numeric<1> {
 struct Cube : Numeric<1> {
   static constexpr const char* name = "cube";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return times(times(x, x), x);
   }
 };
@@ -111,7 +111,7 @@ struct Cube : Numeric<1> {
 struct Square : Numeric<1> {
   static constexpr const char* name = "square";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return times(x, x);
   }
 };
@@ -119,7 +119,7 @@ struct Square : Numeric<1> {
 struct MulAdd : Numeric<3> {
   static constexpr const char* name = "mul_add";
   template <class V>
-  static V of(V x, V a, V b) {
+  static RETAPE_ANYWHERE V of(V x, V a, V b) {
     return x + times(a, b);
   }
 };
@@ -128,7 +128,7 @@ struct MulAdd : Numeric<3> {
 struct Rescale : Real<4> {
   static constexpr const char* name = "rescale";
   template <class V>
-  static V of(V x, V centre, V scale, V shift) {
+  static RETAPE_ANYWHERE V of(V x, V centre, V scale, V shift) {
     return (x - centre) * scale + shift;
   }
 };
@@ -136,7 +136,7 @@ struct Rescale : Real<4> {
 struct Addcmul : Numeric<4> {
   static constexpr const char* name = "addcmul";
   template <class V>
-  static V of(V x, V a, V b, V value) {
+  static RETAPE_ANYWHERE V of(V x, V a, V b, V value) {
     return x + times(times(value, a), b);
   }
 };
@@ -144,7 +144,7 @@ struct Addcmul : Numeric<4> {
 struct Addcdiv : Real<4, 2> {
   static constexpr const char* name = "addcdiv";
   template <class V>
-  static V of(V x, V a, V b, V value) {
+  static RETAPE_ANYWHERE V of(V x, V a, V b, V value) {
     return x + value * a / b;
   }
 };
@@ -152,7 +152,7 @@ struct Addcdiv : Real<4, 2> {
 struct Lerp : Real<3> {
   static constexpr const char* name = "lerp";
   template <class V>
-  static V of(V start, V end, V weight) {
+  static RETAPE_ANYWHERE V of(V start, V end, V weight) {
     const auto near_start = abs(weight) < 0.5;
     return select(near_start, start, end) + select(near_start, weight, weight - 1) * (end - start);
   }
@@ -161,7 +161,7 @@ struct Lerp : Real<3> {
 struct Clamp : Numeric<3> {
   static constexpr const char* name = "clamp";
   template <class V>
-  static V of(V x, V min, V max) {
+  static RETAPE_ANYWHERE V of(V x, V min, V max) {
     return Minimum::of(Maximum::of(x, min), max);
   }
 };
@@ -169,7 +169,7 @@ struct Clamp : Numeric<3> {
 struct ClampBackward : Real<4> {
   static constexpr const char* name = "clamp_backward";
   template <class V>
-  static V of(V g, V x, V min, V max) {
+  static RETAPE_ANYWHERE V of(V g, V x, V min, V max) {
     return select(both(min <= x, x <= max), g, V(0));
   }
 };
@@ -177,7 +177,7 @@ struct ClampBackward : Real<4> {
 struct NanToNum : Real<4> {
   static constexpr const char* name = "nan_to_num";
   template <class V>
-  static V of(V x, V nan, V posinf, V neginf) {
+  static RETAPE_ANYWHERE V of(V x, V nan, V posinf, V neginf) {
     return select(x != x, nan, select(x == INFINITY, posinf, select(x == -INFINITY, neginf, x)));
   }
 };

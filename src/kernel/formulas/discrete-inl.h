@@ -3,7 +3,7 @@
 struct Eq : Predicate<2> {
   static constexpr const char* name = "eq";
   template <class V>
-  static bool of(V a, V b) {
+  static RETAPE_ANYWHERE bool of(V a, V b) {
     return a == b;
   }
 };
@@ -11,7 +11,7 @@ struct Eq : Predicate<2> {
 struct Ne : Predicate<2> {
   static constexpr const char* name = "ne";
   template <class V>
-  static bool of(V a, V b) {
+  static RETAPE_ANYWHERE bool of(V a, V b) {
     return a != b;
   }
 };
@@ -19,7 +19,7 @@ struct Ne : Predicate<2> {
 struct Lt : Predicate<2> {
   static constexpr const char* name = "lt";
   template <class V>
-  static bool of(V a, V b) {
+  static RETAPE_ANYWHERE bool of(V a, V b) {
     return a < b;
   }
 };
@@ -27,7 +27,7 @@ struct Lt : Predicate<2> {
 struct Le : Predicate<2> {
   static constexpr const char* name = "le";
   template <class V>
-  static bool of(V a, V b) {
+  static RETAPE_ANYWHERE bool of(V a, V b) {
     return a <= b;
   }
 };
@@ -35,7 +35,7 @@ struct Le : Predicate<2> {
 struct BitwiseAnd : Integral<2> {
   static constexpr const char* name = "bitwise_and";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a & b;
   }
 };
@@ -43,7 +43,7 @@ struct BitwiseAnd : Integral<2> {
 struct BitwiseOr : Integral<2> {
   static constexpr const char* name = "bitwise_or";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a | b;
   }
 };
@@ -51,7 +51,7 @@ struct BitwiseOr : Integral<2> {
 struct BitwiseXor : Integral<2> {
   static constexpr const char* name = "bitwise_xor";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return a ^ b;
   }
 };
@@ -59,7 +59,7 @@ struct BitwiseXor : Integral<2> {
 struct Floor : Real<1> {
   static constexpr const char* name = "floor";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return floor(x);
   }
 };
@@ -67,7 +67,7 @@ struct Floor : Real<1> {
 struct Ceil : Real<1> {
   static constexpr const char* name = "ceil";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return ceil(x);
   }
 };
@@ -75,7 +75,7 @@ struct Ceil : Real<1> {
 struct Trunc : Real<1> {
   static constexpr const char* name = "trunc";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return trunc(x);
   }
 };
@@ -83,7 +83,7 @@ struct Trunc : Real<1> {
 struct Round : Real<1> {
   static constexpr const char* name = "round";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return round(x);
   }
 };
@@ -91,20 +91,20 @@ struct Round : Real<1> {
 struct Fmod : Numeric<2, 4> {
   static constexpr const char* name = "fmod";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return fmod(a, b);
   }
 };
 
 template <class V>
-auto have_opposite_signs(V a, V b) {
+RETAPE_ANYWHERE auto have_opposite_signs(V a, V b) {
   return either(both(a < V(0), V(0) < b), both(V(0) < a, b < V(0)));
 }
 
 struct Remainder : Numeric<2, 4> {
   static constexpr const char* name = "remainder";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     const V rest = fmod(a, b);
     return select(have_opposite_signs(rest, b), V(rest + b), rest);
   }
@@ -113,7 +113,7 @@ struct Remainder : Numeric<2, 4> {
 struct TruncDivide : Numeric<2, 4> {
   static constexpr const char* name = "trunc_divide";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     return truncated_quotient(a, b);
   }
 };
@@ -121,7 +121,7 @@ struct TruncDivide : Numeric<2, 4> {
 struct FloorDivide : Numeric<2, 6> {
   static constexpr const char* name = "floor_divide";
   template <class V>
-  static V of(V a, V b) {
+  static RETAPE_ANYWHERE V of(V a, V b) {
     const V rest = fmod(a, b);
     const V step_down = select(have_opposite_signs(rest, b), V(1), V(0));
     if constexpr (std::is_integral_v<V>) {
@@ -138,7 +138,7 @@ struct FloorDivide : Numeric<2, 6> {
 struct Bernoulli : Real<2> {
   static constexpr const char* name = "bernoulli";
   template <class V>
-  static V of(V draw, V p) {
+  static RETAPE_ANYWHERE V of(V draw, V p) {
     return select(draw < p, V(1), V(0));
   }
 };
@@ -147,7 +147,7 @@ struct Bernoulli : Real<2> {
 struct DropoutMask : Real<3> {
   static constexpr const char* name = "dropout_mask";
   template <class V>
-  static V of(V draw, V p, V scale) {
+  static RETAPE_ANYWHERE V of(V draw, V p, V scale) {
     return select(draw < p, V(0), scale);
   }
 };

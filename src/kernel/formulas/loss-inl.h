@@ -4,7 +4,7 @@
 struct Huber : Real<2> {
   static constexpr const char* name = "huber_loss";
   template <class V>
-  static V of(V error, V delta) {
+  static RETAPE_ANYWHERE V of(V error, V delta) {
     const V size = abs(error);
     const V slope = select(size > delta, delta, size);
     return slope * (size - slope * 0.5);
@@ -15,7 +15,7 @@ struct Huber : Real<2> {
 struct BinaryCrossEntropy : Real<2, 8> {
   static constexpr const char* name = "binary_cross_entropy";
   template <class V>
-  static V of(V p, V target) {
+  static RETAPE_ANYWHERE V of(V p, V target) {
     const V yes = log(p);
     const V no = log1p(-p);
     return (target - 1) * select(no < -100, V(-100), no) -
@@ -26,7 +26,7 @@ struct BinaryCrossEntropy : Real<2, 8> {
 struct BinaryCrossEntropyWithLogits : Real<2, 7> {
   static constexpr const char* name = "binary_cross_entropy_with_logits";
   template <class V>
-  static V of(V logit, V target) {
+  static RETAPE_ANYWHERE V of(V logit, V target) {
     return select(logit < 0, -target, 1 - target) * logit + log1p(exp(-abs(logit)));
   }
 };

@@ -3,7 +3,7 @@
 struct Sqrt : Real<1, 3> {
   static constexpr const char* name = "sqrt";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return sqrt(x);
   }
 };
@@ -11,7 +11,7 @@ struct Sqrt : Real<1, 3> {
 struct Rsqrt : Real<1, 4> {
   static constexpr const char* name = "rsqrt";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return 1 / sqrt(x);
   }
 };
@@ -19,7 +19,7 @@ struct Rsqrt : Real<1, 4> {
 struct Exp : Real<1, 3> {
   static constexpr const char* name = "exp";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return exp(x);
   }
 };
@@ -27,7 +27,7 @@ struct Exp : Real<1, 3> {
 struct Expm1 : Real<1, 3> {
   static constexpr const char* name = "expm1";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return expm1(x);
   }
 };
@@ -35,7 +35,7 @@ struct Expm1 : Real<1, 3> {
 struct Log : Real<1, 3> {
   static constexpr const char* name = "log";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return log(x);
   }
 };
@@ -43,7 +43,7 @@ struct Log : Real<1, 3> {
 struct Log1p : Real<1, 4> {
   static constexpr const char* name = "log1p";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return log1p(x);
   }
 };
@@ -51,7 +51,7 @@ struct Log1p : Real<1, 4> {
 struct Log2 : Real<1, 3> {
   static constexpr const char* name = "log2";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return log2(x);
   }
 };
@@ -59,7 +59,7 @@ struct Log2 : Real<1, 3> {
 struct Log10 : Real<1, 3> {
   static constexpr const char* name = "log10";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return log10(x);
   }
 };
@@ -67,7 +67,7 @@ struct Log10 : Real<1, 3> {
 struct Sin : Real<1, 3> {
   static constexpr const char* name = "sin";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return sin(x);
   }
 };
@@ -75,7 +75,7 @@ struct Sin : Real<1, 3> {
 struct Cos : Real<1, 3> {
   static constexpr const char* name = "cos";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return cos(x);
   }
 };
@@ -83,7 +83,7 @@ struct Cos : Real<1, 3> {
 struct Tan : Real<1, 4> {
   static constexpr const char* name = "tan";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return tan(x);
   }
 };
@@ -91,7 +91,7 @@ struct Tan : Real<1, 4> {
 struct Asin : Real<1, 4> {
   static constexpr const char* name = "asin";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return asin(x);
   }
 };
@@ -99,7 +99,7 @@ struct Asin : Real<1, 4> {
 struct Acos : Real<1, 4> {
   static constexpr const char* name = "acos";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return acos(x);
   }
 };
@@ -107,7 +107,7 @@ struct Acos : Real<1, 4> {
 struct Atan : Real<1, 4> {
   static constexpr const char* name = "atan";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return atan(x);
   }
 };
@@ -115,7 +115,7 @@ struct Atan : Real<1, 4> {
 struct Atan2 : Real<2, 5> {
   static constexpr const char* name = "atan2";
   template <class V>
-  static V of(V y, V x) {
+  static RETAPE_ANYWHERE V of(V y, V x) {
     return atan2(y, x);
   }
 };
@@ -123,7 +123,7 @@ struct Atan2 : Real<2, 5> {
 struct Sinh : Real<1, 4> {
   static constexpr const char* name = "sinh";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return sinh(x);
   }
 };
@@ -131,7 +131,7 @@ struct Sinh : Real<1, 4> {
 struct Cosh : Real<1, 3> {
   static constexpr const char* name = "cosh";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return cosh(x);
   }
 };
@@ -139,7 +139,7 @@ struct Cosh : Real<1, 3> {
 struct Erf : Real<1, 6> {
   static constexpr const char* name = "erf";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return erf(x);
   }
 };
@@ -147,7 +147,7 @@ struct Erf : Real<1, 6> {
 struct Lgamma : Real<1, 12> {
   static constexpr const char* name = "lgamma";
   template <class V>
-  static V of(V x) {
+  static RETAPE_ANYWHERE V of(V x) {
     return lgamma(x);
   }
 };
@@ -155,7 +155,7 @@ struct Lgamma : Real<1, 12> {
 struct Polygamma : Real<2, 200> {
   static constexpr const char* name = "polygamma";
   template <class V>
-  static V of(V n, V x) {
+  static RETAPE_ANYWHERE V of(V n, V x) {
     return polygamma(n, x);
   }
 };

@@ -142,7 +142,7 @@ struct Lstsq : Op {
     // Without a right side, LAPACK doesn't work out the rank.
     const int64_t sides = std::max<int64_t>(columns_of(b), 1);
     const Shape batch = batch_of(x);
-    const Tensor columns = zeros(each_of(batch, {sides, std::max(m, n)}), {a.dtype()});
+    const Tensor columns = zeros(each_of(batch, {sides, std::max(m, n)}), {a.dtype(), a.device()});
     const Tensor given = transposed(columns).narrow(-1, 0, columns_of(b));
     launch_copy(given.narrow(-2, 0, m), b);
 

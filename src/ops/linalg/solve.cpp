@@ -6,6 +6,7 @@
 #include "core/sizes.h"
 #include "ops/linalg/lapack.h"
 #include "ops/pointwise.h"
+#include "retape/creation.h"
 #include "retape/linalg.h"
 #include "retape/ops.h"
 
@@ -140,7 +141,7 @@ struct Cofactors : OfFactors {
     const Tensor c = pass.output();
     const Tensor a = pass.input(0);
     const Factors lu = factorise("the second derivative of det", a, true);
-    const Tensor inverse = scaled_inverse_transpose(name, a, lu, constant(1, a.dtype()));
+    const Tensor inverse = scaled_inverse_transpose(name, a, lu, ones({}, {a.dtype(), a.device()}));
     return sum(g * c, {-2, -1}, {.keepdim = true}) * inverse -
            matmul(inverse, matmul(g, c, {.transpose_a = true}));
   }
@@ -211,7 +212,7 @@ Tensor inv(const Tensor& a) {
   constexpr std::string_view op = "inv";
   const Factors lu = factorise(op, a, true);
   return divide({.routine = Routine::lu_solve, .subject = op}, a, lu,
-                diag_embed(constant(1, a.dtype()).expand({rows_of(a)})));
+                diag_embed(ones({}, {a.dtype(), a.device()}).expand({rows_of(a)})));
 }
 
 Tensor solve_triangular(const Tensor& a, const Tensor& b, const SolveTriangularOptions& options) {

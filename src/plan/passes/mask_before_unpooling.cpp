@@ -47,8 +47,8 @@ void mask_before_unpooling(Program& program) {
 
     // The two change places, and the small masked gradient goes between them.
     const Use grad = unpool->uses[1];
-    const ValueId masked =
-        program.add({Value::Kind::temporary, product(grad.shape) * itemsize(grad.dtype)});
+    const ValueId masked = program.add(Value::temporary(product(grad.shape) * itemsize(grad.dtype),
+                                                        program.values[grad.value].device));
     const Layout layout = dense_layout(grad.dtype, grad.shape);
     mask.uses = {{{layout, kernel::Access::write}, masked},
                  grad,

@@ -19,8 +19,9 @@ std::optional<MatrixKey> packed_matrix(const Program& program, const Accesses& a
   const Step& step = program.steps[index];
   if (!std::holds_alternative<kernel::Gemm>(step.primitive)) return std::nullopt;
   const Use& b = step.uses[2];
-  if (b.shape.size() != 2 || b.shape[1] == 1 || b.strides[1] == 1 ||
-      (b.dtype != float32 && b.dtype != float64) || step.uses[0].shape[0] < least_rows) {
+  if (program.values[b.value].device != cpu || b.shape.size() != 2 || b.shape[1] == 1 ||
+      b.strides[1] == 1 || (b.dtype != float32 && b.dtype != float64) ||
+      step.uses[0].shape[0] < least_rows) {
     return std::nullopt;
   }
   return MatrixKey{b.value,     accesses.last_write_before(b.value, index),

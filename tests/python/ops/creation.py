@@ -29,7 +29,7 @@ ERRORS = [
     Error(ShapeError, "negative", "lib.zeros(2, -1)"),
     Error(ShapeError, "overflows", "lib.empty(2**40, 2**40)"),
     Error(retape.OutOfMemoryError, "", "lib.empty(2**58)"),
-    Error(retape.ValueError, "cuda", "lib.zeros(2, device='cuda')", torch=False),
+    Error(retape.ValueError, "tpu", "lib.zeros(2, device='tpu')", torch=False),
     Error(TypeError, "'dtype' must be dtype", "lib.zeros(2, dtype='float32')"),
     Error(TypeError, "none of its forms", "lib.randint(0, 5)"),
 ]

@@ -2,7 +2,7 @@ import itertools
 import math
 
 import retape
-from ops import Error, Row, fixed, given, integers, positive, real
+from ops import SPECIAL, Error, Row, fixed, given, integers, positive, real
 from retape import DtypeError, ShapeError
 
 LAST = "x = x.to(memory_format=lib.channels_last); "
@@ -67,6 +67,8 @@ ROWS = [
             *(("adaptive_avg_pool2d", f"x, {size}") for size in ["1", "(3, 4)", "(None, 8)"]),
         ]
     ),
+    *(Row("F.max_pool2d(x, 2, return_indices=True)", real(2, 1, 4, width)) for width in (10, 50)),
+    Row("F.max_pool2d(x.repeat(1, 4, 1), 2, return_indices=True)", SPECIAL),
     Row("(*F.max_pool1d(x, 3, 2, 1, return_indices=True), F.avg_pool1d(x, 2))", real(3, 8)),
     Row("(F.adaptive_avg_pool1d(x, 3), F.max_pool1d(x, 2, dilation=2))", real(2, 3, 8)),
     Row(

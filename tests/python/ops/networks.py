@@ -39,7 +39,8 @@ ROWS = [
         given([[1, math.nan, 2], [0, 0, 0], [1, 2, 4]]),
     ),
     Row(
-        "(lib.nn.LayerNorm(5, dtype=x.dtype)(x), lib.nn.RMSNorm([3, 5], dtype=x.dtype)(x))",
+        "o = {'dtype': x.dtype, 'device': x.device}; "
+        "(lib.nn.LayerNorm(5, **o)(x), lib.nn.RMSNorm([3, 5], **o)(x))",
         real(3, 5),
     ),
     Row("(F.normalize(x), F.normalize(x, 1, -1), F.normalize(x, p=3, dim=(0, 2)))", real(2, 3, 5)),

@@ -3,4 +3,5 @@
 from retape.utils.data._collate import *
 from retape.utils.data.dataloader import *
 from retape.utils.data.dataset import *
+from retape.utils.data.distributed import *
 from retape.utils.data.sampler import *

@@ -1,21 +1,23 @@
-#include "cpu/gamma.h"
+// The derivatives of the gamma function's logarithm, on single numbers.
+#pragma once
 
 #include <array>
 #include <cmath>
 #include <limits>
 
-namespace retape::kernel::cpu {
-namespace {
+#include "kernel/anywhere.h"
 
-double inverse_power(double x, int power) {
+namespace retape::kernel {
+
+RETAPE_ANYWHERE inline double inverse_power(double x, int power) {
   const double inverse = 1 / x;
-  if (power > 2) return std::pow(x, -power);
+  if (power > 2) return std::pow(x, -static_cast<double>(power));
   return power == 1 ? inverse : inverse * inverse;
 }
 
 // Hurwitz's sum of (x + k)^-s over k >= 0, for x > 0, by the formula of Euler and Maclaurin. At
 // s = 1 it leaves out the infinite part, which makes it -digamma(x).
-double zeta(int s, double x) {
+RETAPE_ANYWHERE inline double zeta(int s, double x) {
   // Bernoulli's numbers B(2 k), over (2 k)!.
   constexpr std::array weights{1 / 12.0,          -1 / 720.0,
                                1 / 30240.0,       -1 / 1209600.0,
@@ -36,15 +38,9 @@ double zeta(int s, double x) {
   return sum + series * inverse_power(x, s) + integral;
 }
 
-}  // namespace
-
-double log_gamma(double x) {
-  int sign = 0;
-  // Below zero it is a difference of two logarithms, which in double loses up to 5 ulp.
-  return x < 0 ? static_cast<double>(::lgammal_r(x, &sign)) : ::lgamma_r(x, &sign);
-}
-
-double log_gamma_derivative(double n, double x) {
+/// Derivative n + 1 of the logarithm of the gamma function, for a whole n >= 0. The poles are as in
+/// PyTorch.
+RETAPE_ANYWHERE inline double log_gamma_derivative(double n, double x) {
   using Limits = std::numeric_limits<double>;
   const int s = static_cast<int>(n) + 1;
   const double sign = s % 2 == 0 ? 1 : -1;
@@ -61,4 +57,4 @@ double log_gamma_derivative(double n, double x) {
   return x == 0 ? -1 / x : Limits::quiet_NaN();
 }
 
-}  // namespace retape::kernel::cpu
+}  // namespace retape::kernel

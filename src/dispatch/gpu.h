@@ -1,0 +1,12 @@
+// The way to the GPU.
+#pragma once
+
+#include "kernel/gpu.h"
+
+namespace retape {
+
+/// Loads the module and opens the card on first use. Throws a DeviceError that says what is
+/// missing.
+kernel::Gpu& gpu();
+
+}  // namespace retape

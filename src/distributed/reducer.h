@@ -1,0 +1,61 @@
+// What DistributedDataParallel does in both languages: it averages gradients in buckets, each of
+// which sets off as soon as the backward pass has filled it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "autograd/sinks.h"
+#include "retape/cell.h"
+#include "retape/nn/parallel.h"
+
+namespace retape::distributed {
+
+class Reducer final : public GradientSink {
+ public:
+  /// Throws unless all ranks have the same model, and gives them the values of rank 0.
+  static std::shared_ptr<Reducer> attach(const StateDict& parameters, const StateDict& buffers,
+                                         const nn::parallel::DistributedOptions& options);
+  Reducer(const StateDict& parameters, const nn::parallel::DistributedOptions& options);
+  ~Reducer() override;
+
+  /// The module has been called, and now has these buffers.
+  void note_forward(std::vector<Tensor> buffers);
+  /// For `no_sync`. Returns the earlier setting.
+  bool pause(bool is_paused);
+
+  std::unique_ptr<Round> begin(std::span<const Node* const> leaves, bool create_graph) override;
+
+ private:
+  class Averaging;
+
+  struct Slot {
+    Tensor parameter;
+    TensorType type;
+    Device device;
+    std::size_t bucket = 0;
+    int64_t offset = 0;
+    int64_t flag = 0;  ///< Where the bucket counts the ranks that have no gradient for it.
+  };
+
+  struct Bucket {
+    std::size_t first_slot;
+    std::size_t end_slot;
+    std::string label = {};
+    Tensor memory = {};
+  };
+
+  /// Those of the parameters that are trained now, last to first as their gradients tend to come.
+  void lay_out();
+
+  std::vector<Tensor> parameters_;
+  std::vector<Tensor> buffers_;
+  nn::parallel::DistributedOptions options_;
+  std::vector<Slot> slots_;
+  std::vector<Bucket> buckets_;
+  Cell<bool> is_paused_ = false;
+  Cell<bool> is_due_ = false;  // The latest forward pass was outside `no_sync`.
+  bool is_averaging_ = false;
+};
+
+}  // namespace retape::distributed

@@ -1,0 +1,38 @@
+#include "retape/data/sampler.h"
+
+#include "core/fail.h"
+#include "core/layout.h"
+#include "distributed/group.h"
+#include "retape/creation.h"
+#include "retape/ops.h"
+#include "retape/random.h"
+
+namespace retape::data {
+
+using distributed::Group;
+
+DistributedSampler::DistributedSampler(int64_t examples, const DistributedSamplerOptions& options)
+    : examples_(examples),
+      options_(options),
+      ranks_(options.num_replicas ? *options.num_replicas
+                                  : Group::get("DistributedSampler").size()),
+      rank_(options.rank ? *options.rank : Group::get("DistributedSampler").rank()) {
+  if (rank_ < 0 || rank_ >= ranks_) {
+    fail<ValueError>("DistributedSampler: there is no rank ", rank_, " among ", ranks_);
+  }
+  if (examples < 0) fail<ValueError>("DistributedSampler: there can't be ", examples, " examples");
+}
+
+int64_t DistributedSampler::size() const {
+  return options_.drop_last ? examples_ / ranks_ : ceil_div(examples_, ranks_);
+}
+
+Tensor DistributedSampler::indices() const {
+  if (examples_ == 0) return arange(0);
+  const Tensor places = remainder(arange(size()) * ranks_ + rank_, examples_);
+  if (!options_.shuffle) return places;
+  const Generator generator(options_.seed + static_cast<std::uint64_t>(*epoch_));
+  return index_select(randperm(examples_, {.generator = generator}), 0, places);
+}
+
+}  // namespace retape::data

@@ -1,0 +1,64 @@
+// The formulas that all devices share, and the words for them on a GPU, where a value is a number.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+
+#include "kernel/formula.h"
+#include "kernel/polygamma.h"
+
+namespace retape::kernel::cuda {
+
+using std::abs, std::acos, std::asin, std::atan, std::atan2, std::ceil, std::copysign, std::cos,
+    std::cosh, std::erf, std::exp, std::expm1, std::floor, std::fma, std::fmod, std::lgamma,
+    std::log, std::log10, std::log1p, std::log2, std::pow, std::sin, std::sinh, std::sqrt, std::tan,
+    std::tanh, std::trunc;
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T times(T a, T b) {
+  return a * b;
+}
+
+/// A NaN in `x` stays.
+template <std::floating_point T>
+RETAPE_ANYWHERE T at_least(T x, T limit) {
+  return x < limit ? limit : x;
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T at_most(T x, T limit) {
+  return limit < x ? limit : x;
+}
+
+/// A tie goes to the even number.
+template <std::floating_point T>
+RETAPE_ANYWHERE T round(T x) {
+  return std::rint(x);
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T truncated_quotient(T a, T b) {
+  return trunc(a / b);
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T normal_cdf(T x) {
+  return std::erfc(x * T(-std::numbers::sqrt2 / 2)) / 2;
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T normal_density(T x) {
+  return exp(x * x / -2) * T(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T polygamma(T n, T x) {
+  return static_cast<T>(log_gamma_derivative(n, x));
+}
+
+#include "kernel/numbers-inl.h"
+// The words come first.
+#include "kernel/formulas-inl.h"
+
+}  // namespace retape::kernel::cuda

@@ -1,0 +1,189 @@
+// Reductions and running totals along one axis, in double precision or in int64.
+#include "modules/cuda/elements.h"
+#include "modules/cuda/reduction.h"
+
+namespace retape::kernel::cuda {
+namespace {
+
+template <class Wide>
+struct Reducing {
+  using Kind = Reduce::Kind;
+  struct Total {
+    Wide value;
+    int64_t place;  // Of an extreme, or -1 while there is none.
+  };
+
+  Reduce reduce;
+  Elements result;
+  Elements input;
+  int64_t inner;
+  int64_t strides[3];
+
+  RETAPE_DEVICE Total none() const { return {Wide(reduce.kind == Kind::prod), -1}; }
+
+  RETAPE_DEVICE Total term(int64_t output, int64_t j) const {
+    const Wide x = input.load<Wide>(output / inner * strides[0] + j * strides[1] +
+                                    output % inner * strides[2]);
+    return {reduce.kind == Kind::sum_of_squares ? x * x : x, j};
+  }
+
+  RETAPE_DEVICE Total combine(Total a, Total b) const {
+    if (reduce.kind == Kind::prod) return {a.value * b.value, -1};
+    if (reduce.kind == Kind::sum || reduce.kind == Kind::sum_of_squares)
+      return {a.value + b.value, -1};
+    if (a.place < 0 || b.place < 0) return a.place < 0 ? b : a;
+    // A NaN wins, and of equals the first.
+    const Total first = a.place < b.place ? a : b;
+    const Total second = a.place < b.place ? b : a;
+    const bool seeks_max = reduce.kind == Kind::max || reduce.kind == Kind::argmax;
+    const bool holds = seeks_max ? first.value >= second.value : first.value <= second.value;
+    return holds || first.value != first.value ? first : second;
+  }
+
+  RETAPE_DEVICE void finish(int64_t output, Total total) const {
+    if (reduce.kind == Kind::argmax || reduce.kind == Kind::argmin)
+      return result.store(output, total.place);
+    result.store(output, total.value / static_cast<Wide>(reduce.divisor));
+  }
+};
+
+template <class Wide>
+Ref<Kernel> prepare_reduce(const Reduce& reduce, const Layout& y, const Layout& x) {
+  const Reduction<Reducing<Wide>> reduction(product(y.shape), x.shape[1], x.shape[2] > 1);
+  return kernel_of(reduction.strategy(), [=](Pointers pointers) {
+    reduction({reduce,
+               {pointers[0], y.dtype},
+               {pointers[1], x.dtype},
+               x.shape[2],
+               {x.strides[0], x.strides[1], x.strides[2]}});
+  });
+}
+
+struct Verdict {
+  using Total = int64_t;  // The first breach.
+
+  Require require;
+  int64_t count;
+  bool* verdict;
+  const bool* holds;
+  Elements values;
+  Fault* fault;
+
+  RETAPE_DEVICE Total none() const { return count; }
+  RETAPE_DEVICE Total term(int64_t /*output*/, int64_t j) const { return holds[j] ? count : j; }
+  RETAPE_DEVICE Total combine(Total a, Total b) const { return at_most(a, b); }
+  RETAPE_DEVICE void finish(int64_t /*output*/, Total breach) const {
+    *verdict = breach == count;
+    if (breach == count || !claim(&fault->is_raised)) return;
+    *fault = {1,
+              require.op,
+              require.rule,
+              0,
+              values.load<int64_t>(breach),
+              values.load<double>(breach),
+              values.dtype};
+  }
+};
+
+// A line is cut into parts. Each first finds what it makes of a running total, y -> factor y +
+// shift, and then runs from the total that the parts before it leave.
+template <class Wide>
+struct Scanning {
+  struct Effect {
+    Wide factor;
+    Wide shift;
+  };
+
+  Scan scan;
+  Elements y;
+  Elements x;
+  Elements links;
+  int64_t lines;
+  int64_t length;
+  int64_t inner;
+  int64_t parts;
+  Effect* effects;
+  bool writes = false;
+
+  RETAPE_DEVICE Wide through(Effect effect, Wide total) const {
+    if (scan.kind == Scan::Kind::sum) return total + effect.shift;
+    return scan.kind == Scan::Kind::prod ? total * effect.factor
+                                         : effect.factor * total + effect.shift;
+  }
+
+  RETAPE_DEVICE void operator()(int64_t item) const {
+    const int64_t line = item % lines;
+    const int64_t part = item / lines;
+    const Wide start = scan.kind == Scan::Kind::prod ? 1 : 0;
+    Wide total = start;
+    for (int64_t before = 0; writes && before < part; ++before) {
+      total = through(effects[before * lines + line], total);
+    }
+    Wide factor = 1;
+    for (int64_t step = length * part / parts; step < length * (part + 1) / parts; ++step) {
+      const int64_t i = scan.reversed ? length - 1 - step : step;
+      const int64_t offset = (line / inner * length + i) * inner + line % inner;
+      const Wide term = x.load<Wide>(offset);
+      Wide link = scan.kind == Scan::Kind::prod ? term : 1;
+      if (scan.kind == Scan::Kind::linear && step > 0)
+        link = links.load<Wide>(offset + (scan.reversed ? inner : 0));
+      total = through({link, term}, total);
+      factor *= link;
+      if (writes) y.store(offset, total);
+    }
+    if (!writes) effects[item] = {factor, total};
+  }
+};
+
+template <class Wide>
+Ref<Kernel> prepare_scan(const Scan& scan, const Layout& x) {
+  using Effect = typename Scanning<Wide>::Effect;
+  const int64_t lines = x.shape[0] * x.shape[2];
+  const int64_t length = x.shape[1];
+  const bool is_cut = length > 64 && lines < full_card / 16;
+  const int64_t parts = is_cut ? static_cast<int64_t>(std::sqrt(static_cast<double>(length))) : 1;
+  const Workspace effects(is_cut ? lines * parts * int64_t{sizeof(Effect)} : 0);
+  return kernel_of(is_cut ? "in parts" : "a thread each", [=](Pointers pointers) {
+    const auto operand = [&](int place) { return Elements{pointers[place], x.dtype}; };
+    Scanning<Wide> pass{scan,
+                        operand(0),
+                        operand(1),
+                        operand(scan.kind == Scan::Kind::linear ? 2 : 1),
+                        lines,
+                        length,
+                        x.shape[2],
+                        parts,
+                        effects.data<Effect>()};
+    if (is_cut) for_each(lines * parts, pass);
+    pass.writes = true;
+    for_each(lines * parts, pass);
+  });
+}
+
+}  // namespace
+
+Ref<Kernel> prepare(const Reduce& reduce, Operands operands) {
+  return is_floating_point(operands[1].dtype)
+             ? prepare_reduce<double>(reduce, operands[0], operands[1])
+             : prepare_reduce<int64_t>(reduce, operands[0], operands[1]);
+}
+
+Ref<Kernel> prepare(const Require& require, Operands operands) {
+  const int64_t count = product(operands[2].shape);
+  const Reduction<Verdict> search(1, count, false);
+  return kernel_of("search", [=, dtype = operands[2].dtype](Pointers pointers) {
+    search({require,
+            count,
+            typed<bool>(pointers, 0),
+            typed<bool>(pointers, 1),
+            {pointers[2], dtype},
+            runtime().fault});
+  });
+}
+
+Ref<Kernel> prepare(const Scan& scan, Operands operands) {
+  return is_floating_point(operands[1].dtype) ? prepare_scan<double>(scan, operands[1])
+                                              : prepare_scan<int64_t>(scan, operands[1]);
+}
+
+}  // namespace retape::kernel::cuda

@@ -1,0 +1,197 @@
+// The module's entry point: the card, its stream and its graphs.
+#include "modules/cuda/runtime.h"
+
+#include <bit>
+
+#include "core/dtypes.h"
+#include "core/fail.h"
+#include "modules/cuda/allocator.h"
+#include "modules/cuda/backend.h"
+
+namespace retape::kernel::cuda {
+namespace {
+
+// What NVIDIA recommends for Hopper. With it, cuBLAS allocates nothing during a capture.
+constexpr std::size_t blas_workspace_bytes = std::size_t{32} << 20;
+
+Runtime the_runtime;
+int the_index = 0;
+
+std::recursive_mutex& stream_mutex() {
+  static auto& mutex = *new std::recursive_mutex;  // Tensors are freed until the process ends.
+  return mutex;
+}
+
+[[noreturn]] void raise(const Fault& fault) {
+  if (fault.rule.empty()) {
+    fail<IndexError>(fault.opening, ' ', fault.integer, " is out of range for an axis of size ",
+                     fault.entries);
+  }
+  const Scalar value = with_computing_type(fault.dtype, [&]<class T>(T) {
+    return Scalar(std::is_floating_point_v<T> ? static_cast<T>(fault.real)
+                                              : static_cast<T>(fault.integer));
+  });
+  fail<ValueError>(fault.opening, ": ", fault.rule, ", but one is ", value);
+}
+
+class Graph final : public Kernel {
+ public:
+  explicit Graph(cudaGraph_t graph) {
+    const cudaError_t status = cudaGraphInstantiateWithFlags(&graph_, graph, 0);
+    check(cudaGraphDestroy(graph));
+    check(status);
+  }
+  Graph(const Graph&) = delete;
+  // It fails only when the driver has gone, or with an error that every later call repeats.
+  ~Graph() override { static_cast<void>(cudaGraphExecDestroy(graph_)); }
+
+  void run(Pointers /*pointers*/) const override {
+    const Turn turn;
+    check(cudaGraphLaunch(graph_, the_runtime.stream));
+  }
+  std::string strategy() const override { return "graph"; }
+
+ private:
+  cudaGraphExec_t graph_ = nullptr;
+};
+
+class Card final : public Gpu {
+ public:
+  Card() {
+    const Turn turn;
+    Runtime& own = the_runtime;
+    check(cudaStreamCreateWithFlags(&own.stream, cudaStreamNonBlocking));
+    check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
+    check(cudaMalloc(reinterpret_cast<void**>(&own.fault), sizeof(Fault)));
+    check(cudaMemsetAsync(own.fault, 0, sizeof(Fault), own.stream));
+
+    void* workspace = nullptr;
+    check(cudaMalloc(&workspace, blas_workspace_bytes));
+    check(cublasCreate(&own.blas));
+    check(cublasSetStream(own.blas, own.stream));  // This resets the workspace, so it goes first.
+    check(cublasSetWorkspace(own.blas, workspace, blas_workspace_bytes));
+    check(cublasSetMathMode(own.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+  }
+
+  const Backend& backend() const override { return cuda::backend; }
+  int index() const override { return the_index; }
+  void* stream() const override { return the_runtime.stream; }
+  std::string name() const override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, the_index));
+    return properties.name;
+  }
+
+  void* allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
+  void free(void* block, int64_t bytes) noexcept override { allocator_.free(block, bytes); }
+  MemoryUse memory_use() const override { return allocator_.use(); }
+  void empty_cache() override { allocator_.empty_cache(); }
+
+  void synchronize() override {
+    const Turn turn;
+    const Runtime& own = the_runtime;
+    Fault fault{};
+    check(cudaMemcpyAsync(&fault, own.fault, sizeof fault, cudaMemcpyDeviceToHost, own.stream));
+    check(cudaStreamSynchronize(own.stream));
+    if (!fault.is_raised) return;
+    check(cudaMemsetAsync(own.fault, 0, sizeof fault, own.stream));
+    raise(fault);
+  }
+
+  void drain() noexcept override {
+    try {
+      const Turn turn;
+      check(cudaDeviceSynchronize());
+    } catch (const DeviceError&) {  // The driver has gone, or the next call fails likewise.
+    }
+  }
+
+  void lead(void* other) override {
+    const Turn turn;
+    check(cudaEventRecord(event_, the_runtime.stream));
+    check(cudaStreamWaitEvent(static_cast<cudaStream_t>(other), event_, 0));
+  }
+
+  Ref<Kernel> capture(const std::function<void()>& launches) override {
+    const Turn turn;
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamBeginCapture(the_runtime.stream, cudaStreamCaptureModeThreadLocal));
+    try {
+      launches();
+    } catch (...) {
+      if (cudaStreamEndCapture(the_runtime.stream, &graph) == cudaSuccess) {
+        check(cudaGraphDestroy(graph));
+      }
+      throw;
+    }
+    check(cudaStreamEndCapture(the_runtime.stream, &graph));
+    return Ref<Graph>::make(graph);
+  }
+
+ private:
+  Allocator allocator_;
+  cudaEvent_t event_ = nullptr;
+};
+
+int count_devices() {
+  int version = 0;
+  check(cudaDriverGetVersion(&version));
+  if (version == 0) fail<DeviceError>("cuda: there is no NVIDIA driver on this machine");
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice) fail<DeviceError>("cuda: the driver finds no GPU");
+  check(status);
+  return count;
+}
+
+Gpu& open(int index, const std::atomic<bool>& allows_tf32) {
+  the_index = index;
+  the_runtime.allows_tf32 = &allows_tf32;
+  return card();
+}
+
+}  // namespace
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  static_cast<void>(cudaGetLastError());  // So that no other library takes it for its own.
+  if (status == cudaErrorMemoryAllocation) fail<OutOfMemoryError>("cuda: the GPU is out of memory");
+  fail<DeviceError>("cuda: ", cudaGetErrorString(status));
+}
+
+void check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) fail<DeviceError>("cuBLAS: ", cublasGetStatusString(status));
+}
+
+const Runtime& runtime() { return the_runtime; }
+
+Gpu& card() {
+  static Card& opened = *new Card;  // It must not be taken down after the driver is.
+  return opened;
+}
+
+// The current device is the thread's, and another library may have changed it.
+Turn::Turn() : lock_(stream_mutex()) { check(cudaSetDevice(the_index)); }
+
+// A kernel keeps the block that it was prepared with, since a graph may hold its address.
+Workspace::Workspace(int64_t bytes, Of owner) {
+  struct Latest {
+    std::weak_ptr<void> block;
+    int64_t bytes = 0;
+  };
+  static Latest blocks[2];
+  if (bytes == 0) return;
+  const Turn turn;
+  Latest& latest = blocks[static_cast<int>(owner)];
+  if (latest.bytes >= bytes && (block_ = latest.block.lock())) return;
+  block_ = {card().allocate(bytes), [bytes](void* block) { card().free(block, bytes); }};
+  latest = {block_, bytes};
+}
+
+}  // namespace retape::kernel::cuda
+
+extern "C" const void* retape_cuda_entry() {
+  namespace cuda = retape::kernel::cuda;
+  static const retape::kernel::CudaModule module{cuda::count_devices, cuda::open};
+  return &module;
+}

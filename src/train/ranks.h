@@ -1,0 +1,32 @@
+// What `fit` does together with the other ranks. Alone, each of these changes nothing.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "retape/state_tree.h"
+
+namespace retape::train {
+
+class Ranks {
+ public:
+  explicit Ranks(bool is_distributed);
+
+  /// Whether this is the rank that writes files and shows progress.
+  bool leads() const { return rank_ == 0; }
+
+  std::vector<double> sum(std::string_view purpose, std::vector<double> numbers) const;
+  /// What the leader gives.
+  StateTree share(const StateTree& checkpoint) const;
+
+  /// `state` with "ranks" added: for each rank, the parts of its state that are its own.
+  StateTree with_all_ranks(const StateTree& state) const;
+  /// Such a checkpoint, with this rank's parts in the place of the leader's.
+  StateTree own_view(const StateTree& checkpoint) const;
+
+ private:
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace retape::train

@@ -1,0 +1,56 @@
+// The host's version of `src/modules/cuda/device/simt.h`. A block's threads run as fibres.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#define RETAPE_DEVICE
+#define RETAPE_DEVICE_OUTLINED
+
+namespace cuda_double {
+
+struct Position {
+  int thread;
+  int threads;
+  int block;
+  int blocks;
+};
+inline Position position;
+
+void barrier();
+std::uint32_t shuffle_xor(std::uint32_t word, int mask);
+cudaError_t launch(int blocks, int threads, cudaStream_t stream, std::function<void()> body);
+
+}  // namespace cuda_double
+
+namespace retape::kernel::cuda {
+
+inline constexpr int warp_size = 32;
+inline constexpr int most_threads = 256;
+
+inline int thread_index() { return cuda_double::position.thread; }
+inline int block_size() { return cuda_double::position.threads; }
+inline int block_index() { return cuda_double::position.block; }
+inline int grid_size() { return cuda_double::position.blocks; }
+
+using cuda_double::barrier, cuda_double::shuffle_xor;
+
+template <class T, int count>
+T* shared_array() {
+  static T array[count];
+  return array;
+}
+
+inline bool claim(int* flag) { return std::exchange(*flag, 1) == 0; }
+
+template <class Body>
+cudaError_t launch_blocks(int blocks, int threads, cudaStream_t stream, Body body) {
+  static_assert(sizeof body <= 4096 && std::is_trivially_copyable_v<Body>);
+  return cuda_double::launch(blocks, threads, stream, [body] { body(); });
+}
+
+}  // namespace retape::kernel::cuda

@@ -1,0 +1,42 @@
+"""These tests run on the double that `make test` builds, or with RETAPE_REQUIRE_GPU=1 on a GPU."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import pytest
+
+import retape
+
+DOUBLE = Path(retape.__file__).parents[2] / "tests" / "cuda_double"
+IS_REAL = os.environ.get("RETAPE_REQUIRE_GPU") == "1"
+if not IS_REAL:
+    os.environ["RETAPE_MODULE_PATH"] = str(DOUBLE)
+
+
+@pytest.fixture(autouse=True)
+def _gpu():
+    if not IS_REAL and not DOUBLE.exists():
+        pytest.skip("there is no double of CUDA beside an installed package")
+    yield
+    retape.cuda.synchronize()
+    retape.cuda.empty_cache()
+
+
+class Counts(ctypes.Structure):
+    _fields_ = [(n, ctypes.c_int64) for n in ("launches", "graphs", "waits", "allocations")]
+
+
+@pytest.fixture
+def double():
+    """Calling it gives what the double has been asked to do since the last call."""
+    if IS_REAL:
+        pytest.skip("only the double can show this")
+    counts = Counts.in_dll(ctypes.CDLL(DOUBLE / "libretape_cuda.so"), "cuda_double_counts")
+
+    def take():
+        taken = {name: getattr(counts, name) for name, _ in Counts._fields_}
+        ctypes.memset(ctypes.byref(counts), 0, ctypes.sizeof(counts))
+        return taken
+
+    return take

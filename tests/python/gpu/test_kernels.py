@@ -1,0 +1,146 @@
+"""The sizes at which kernels change their way, which the op table's small rows never reach."""
+
+import itertools
+
+import pytest
+
+import retape
+import retape.nn.functional as F
+from support import assert_same, leaves, normal
+
+
+def compare(function, *inputs):
+    def results(device):
+        moved = [x.detach().to(device).requires_grad_(x.is_floating_point()) for x in inputs]
+        retape.manual_seed(1)
+        outputs = leaves(function(*moved))
+        taped = [y for y in outputs if y.requires_grad]
+        retape.autograd.backward(taped, [retape.randn_like(y) for y in taped])
+        return outputs, [x.grad for x in moved]
+
+    assert_same(results("cuda"), results("cpu"))
+
+
+def real(*shape, seed=0):
+    return normal(*shape, seed=seed, dtype="float64")
+
+
+@pytest.mark.parametrize("shape", [(3, 20_001), (5_001, 37), (70_000, 2)], ids=str)
+@pytest.mark.parametrize("dim", [0, 1])
+def test_reductions_and_scans_in_parts(shape, dim):
+    def function(x):
+        ties = x.detach().round()
+        extremes = x.max(dim), ties.argmin(dim), (ties > 2).any(dim), ties.long().sum(dim)
+        return x.sum(dim), x.var(dim), extremes, (x / 99).cumsum(dim), (1 + x / 999).cumprod(dim)
+
+    compare(function, real(*shape))
+
+
+def test_a_float32_sum_does_not_stall():
+    assert retape.ones(1, device="cuda").expand(2**24 + 8).sum().item() == 2**24 + 8
+
+
+@pytest.mark.parametrize("length", [65, 128, 1000])
+@pytest.mark.parametrize("descending", [False, True])
+def test_long_sorts_are_stable(length, descending):
+    x = (real(3, length) * 4).round()
+    x[1, ::7] = float("nan")
+    compare(lambda x: (x.sort(descending=descending), x.topk(60)), x)
+
+
+def test_scatters_with_many_repeats():
+    index = retape.randint(-9, 9, (700,))
+
+    def function(table, values, index):
+        spread = index.abs()[:, None].expand(-1, 5).contiguous() % 9
+        put = table.index_put((index,), values)
+        return table[index], put, table.scatter_add(0, spread, values)
+
+    compare(function, real(9, 5), real(700, 5), index)
+
+
+@pytest.mark.parametrize("length", [33, 300, 2100])
+def test_rows_of_several_warps(length):
+    def function(x, weight):
+        norms = F.layer_norm(x + 100, (length,), weight, weight), F.rms_norm(x, (length,), weight)
+        return x.softmax(1), x.log_softmax(1), norms
+
+    compare(function, real(140, length), real(length))
+
+
+@pytest.mark.parametrize("memory_format", [retape.contiguous_format, retape.channels_last], ids=str)
+def test_convolution_in_stretches_and_batch_norm_in_parts(memory_format):
+    def function(x, weight, bias):
+        y = F.conv2d(x.contiguous(memory_format=memory_format), weight, bias, padding=7, groups=2)
+        return F.batch_norm(y, None, None, bias, bias, training=True), y
+
+    compare(function, real(5, 2, 64, 67), real(4, 1, 15, 15) / 150, real(4))
+
+
+def test_attention_in_blocks_of_queries():
+    def function(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    compare(function, real(2, 2100, 2), real(2, 2101, 2, seed=1), real(2, 2101, 3))
+
+
+def test_attention_drops_what_the_cpu_drops():
+    def function(q, k, mask):
+        return F.scaled_dot_product_attention(q, k, k, mask, dropout_p=0.3)
+
+    compare(function, real(2, 3, 7, 4), real(2, 3, 9, 4), real(7, 9))
+
+
+@pytest.mark.parametrize("flags", [*itertools.product([False, True], repeat=2)], ids=str)
+@pytest.mark.parametrize("batch", [(), (3,), (2, 3), (5, 4, 6)], ids=str)
+def test_products_of_strided_batches(flags, batch):
+    def function(a, b):
+        a = a[..., :7, 1:8].permute(*reversed(range(len(batch))), -2, -1)
+        flagged = {"transpose_a": flags[0], "transpose_b": flags[1]}
+        return [retape.matmul(a, other, **flagged) for other in (b[:7, :7], b[::2, ::2], a)]
+
+    compare(function, real(*batch, 8, 9), real(14, 13))
+
+
+@pytest.mark.parametrize("dtype", [retape.bfloat16, retape.float16], ids=str)
+def test_halves_sum_in_float32(dtype):
+    x, weight = ((normal(*shape) * 4).round().to(dtype) for shape in [(5, 300), (7, 300)])
+    for out_dtype, bias in itertools.product([None, retape.float32], [False, True]):
+
+        def dense(x, weight, out_dtype=out_dtype, bias=bias):
+            return retape.dense(x, weight, weight[:, 0] if bias else None, out_dtype=out_dtype)
+
+        assert retape.equal(dense(x.cuda(), weight.cuda()).cpu(), dense(x, weight))
+
+
+def test_bytes_multiply_exactly():
+    a = retape.full((3, 5000), 255, dtype=retape.uint8, device="cuda")
+    b = retape.tensor([-128, 127], dtype=retape.int8, device="cuda").expand(5000, 2)
+    product = retape.matmul(a, b, out_dtype=retape.int32)
+    assert product.tolist() == [[-128 * 255 * 5000, 127 * 255 * 5000]] * 3
+
+
+def test_conversions_between_all_dtypes_are_the_cpus():
+    names = ["bool", "uint8", "int8", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+    values = retape.tensor([0, 1, 2.5, -3.75, 127.0001, 300, 1e-7, 65519], dtype=retape.float64)
+    for first, second in itertools.product((getattr(retape, name) for name in names), repeat=2):
+        assert values.cuda().to(first).to(second).tolist() == values.to(first).to(second).tolist()
+
+
+def test_tf32_is_used_only_on_request(monkeypatch):
+    x = retape.full((256, 256), 1 + 2**-15, device="cuda")
+    eye = retape.eye(256, device="cuda")
+    assert retape.equal(x @ eye, x)
+    monkeypatch.setattr(retape.backends.cuda.matmul, "allow_tf32", True)
+    assert retape.equal(x @ eye, retape.ones_like(x))
+
+
+@pytest.mark.parametrize("dtype", [retape.float32, retape.float64], ids=str)
+def test_a_seed_gives_the_cpus_numbers(dtype):
+    def draws(device):
+        retape.manual_seed(5)
+        reals = [make(1001, dtype=dtype, device=device) for make in (retape.rand, retape.randn)]
+        whole = retape.randint(-5, 2**40, (99,), device=device), retape.randperm(9, device=device)
+        return reals, whole, reals[0].multinomial(5), retape.rand(3)
+
+    assert_same(draws("cuda"), draws("cpu"))
