@@ -107,10 +107,13 @@ void import_dtypes() {
 }
 
 bool Convert<Device>::accepts(PyObject* object) {
-  return PyUnicode_Check(object) || is_instance(object, classes.device);
+  return PyUnicode_Check(object) || PyLong_CheckExact(object) ||
+         is_instance(object, classes.device);
 }
 
-Device Convert<Device>::from(PyObject* object) { return std::string_view(text_of(object)); }
+Device Convert<Device>::from(PyObject* object) {
+  return std::string_view((PyLong_CheckExact(object) ? "cuda:" : "") + text_of(object));
+}
 
 PyObject* Convert<Device>::to(Device device) {
   return class_object(classes.device)(to_string(device)).release().ptr();

@@ -235,9 +235,10 @@ class Training(Progress):
         self._model.train(training)
         name = "data" if training else "validation"
         source: Any = self._sources[name]
-        sampler = getattr(getattr(source, "batch_sampler", None) or source, "sampler", None)
-        if isinstance(sampler, DistributedSampler):
-            sampler.set_epoch(epoch)
+        sampler = getattr(getattr(source, "batch_sampler", None), "sampler", None)
+        for each in (sampler, getattr(source, "sampler", None)):
+            if isinstance(each, DistributedSampler):
+                each.set_epoch(epoch)
         self._step = self._steps[name]
         self._rest: Iterator[Any] = itertools.islice(
             source, 0 if name in self._parts else done, None

@@ -36,6 +36,7 @@ bool any_takes_halves(const Primitive& primitive, Operands operands) {
 
 }  // namespace
 
-const Backend backend{prepare_any, any_takes_halves, [](const Primitive&) { return true; }};
+const Backend backend{prepare_any, any_takes_halves,
+                      [](const Primitive&, Operands) { return true; }};
 
 }  // namespace retape::kernel::cpu

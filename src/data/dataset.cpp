@@ -43,7 +43,8 @@ Example TensorDataset::get(int64_t index) const {
 
 Batch TensorDataset::get_batch(const Tensor& indices) const {
   Batch batch;
-  for (const Tensor& tensor : tensors_) batch.push_back(tensor.index_select(0, indices));
+  for (const Tensor& tensor : tensors_)
+    batch.push_back(tensor.index_select(0, indices.to(tensor.device())));
   return batch;
 }
 

@@ -74,7 +74,7 @@ void Launch::run() {
   if (context.inferring || !(writes_data_ || (is_external && !reads_meta_))) return;
   if (reads_meta_) fail<ValueError>(name_, ": a meta tensor has no values to write to another");
   if (has_gpu_ && !is_external) {
-    if (!backend(true).has_kernel(primitive_)) return run_on_host();
+    if (!backend(true).has_kernel(primitive_, operands_)) return run_on_host();
     if (has_host_ && !std::holds_alternative<kernel::Transfer>(primitive_)) return run_across();
   }
   if (has_halves_ && !backend(has_gpu_).takes_halves(primitive_, operands_)) return run_widened();

@@ -104,16 +104,13 @@ Group& Group::get(std::string_view op) {
 // It doesn't wait, since a rank that fails may pass through here on its way out.
 void Group::close() {
   is_open_ = false;
-  try {
-    start({"destroy_process_group"});
-  } catch (const DistributedError&) {  // It is the ranks that still wait that have an error.
-  }
+  start({"destroy_process_group"});
 }
 
 void Group::say_goodbye() noexcept {
   try {
     run({"its exit"});
-  } catch (const std::exception&) {  // As above.
+  } catch (const std::exception&) {  // The error is that of the ranks that still had work.
   }
 }
 

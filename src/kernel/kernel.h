@@ -52,7 +52,7 @@ struct Backend {
   /// For operands of which some are halves. Otherwise the kernel is given float32 copies of those.
   bool (*takes_halves)(const Primitive& primitive, Operands operands);
   /// Otherwise the CPU's kernel runs on copies.
-  bool (*has_kernel)(const Primitive& primitive);
+  bool (*has_kernel)(const Primitive& primitive, Operands operands);
 };
 
 }  // namespace retape::kernel

@@ -24,6 +24,15 @@ RETAPE_ANYWHERE inline double zeta(int s, double x) {
                                1 / 47900160.0,    -691 / 1307674368000.0,
                                1 / 74724249600.0, -3617 / 10670622842880000.0};
   double sum = 0;
+  if (s == 1 && x < 10) {
+    // As one fraction, which takes one division.
+    double denominator = 1;
+    for (int k = 0; k < 10; ++k, ++x) {
+      sum = sum * x + denominator;
+      denominator *= x;
+    }
+    sum /= denominator;
+  }
   while (x < 8 + 2 * s) sum += inverse_power(x++, s);
 
   const double step = inverse_power(x, 2);

@@ -294,3 +294,15 @@ def test_the_plot_has_a_panel_for_each_metric_under_its_plain_name():
     assert [panel.get_title() for panel in figure.axes] == ["loss", r"$\cost$"]
     curves = [list(line.get_ydata()) for line in figure.axes[0].lines]
     assert curves == [history.batch_losses, history["loss"], history["val_loss"]]
+
+
+def test_a_stream_without_a_length_trains():
+    class Stream(retape.utils.data.IterableDataset):
+        def __iter__(self):
+            return ((retape.ones(2), retape.ones(1)) for _ in range(5))
+
+    model = retape.nn.Linear(2, 1)
+    optimizer = retape.optim.SGD(model.parameters(), 0.1)
+    loss = retape.nn.functional.mse_loss
+    history = retape.fit(model, optimizer, loss, Stream(), batch_size=2, progress=False)
+    assert len(history.batch_losses) == 3

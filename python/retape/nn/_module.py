@@ -187,8 +187,6 @@ class Module(Members):
 
     def to(self: _Self, *args: Any, **kwargs: Any) -> _Self:
         """Takes what `Tensor.to` does, and converts in place. Integers keep their dtype."""
-        if args and isinstance(args[0], int):
-            args = (_types.device(args[0]), *args[1:])
         kwargs.pop("memory_format", None)  # A layer follows the format of its input.
         for tensor in (*self.parameters(), *self.buffers()):
             target = tensor.new_empty(0).to(*args, **kwargs)

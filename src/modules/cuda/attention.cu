@@ -14,8 +14,6 @@ using Place = Attention::Place;
 
 constexpr int64_t most_scores = int64_t{1} << 23;
 
-Layout flipped(const Layout& x) { return transposed(x, x.shape.size() - 2, x.shape.size() - 1); }
-
 Layout with_rows(Layout x, int64_t rows) {
   x.shape[x.shape.size() - 2] = rows;
   return x;

@@ -39,7 +39,10 @@ bool takes_halves(const Primitive& primitive, Operands /*operands*/) {
   return only_moves(primitive) || std::holds_alternative<Gemm>(primitive);
 }
 
-bool has_kernel(const Primitive& primitive) {
+bool has_kernel(const Primitive& primitive, Operands operands) {
+  // cuBLAS has no exact way to multiply wide integers.
+  if (std::holds_alternative<Gemm>(primitive))
+    return operands[1].dtype != int32 && operands[1].dtype != int64;
   return std::visit([]<class P>(const P&) { return OnGpu<P>; }, primitive);
 }
 

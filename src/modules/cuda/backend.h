@@ -53,6 +53,11 @@ class Part {
   Ref<Kernel> kernel_;
 };
 
+/// A batch of matrices, each transposed.
+inline Layout flipped(const Layout& x) {
+  return transposed(x, x.shape.size() - 2, x.shape.size() - 1);
+}
+
 /// Takes (to, from).
 Part copy_part(const Layout& to, const Layout& from);
 /// Takes (c, a, b), for c = alpha a b + beta c.

@@ -13,7 +13,6 @@ namespace {
 constexpr int64_t most_calls = 16;
 
 int64_t rows_of(const Layout& x) { return x.shape[x.shape.size() - 2]; }
-Layout flipped(const Layout& x) { return transposed(x, x.shape.size() - 2, x.shape.size() - 1); }
 Shape batch_part(const Shape& all) { return {all.begin(), all.end() - 2}; }
 
 // The distance between the columns, if the matrices are column-major.

@@ -39,7 +39,7 @@ RETAPE_DEVICE Bits compute(Dtype to, const Arguments& given) {
     const auto value = from_bits<Stored<From>>(given.of[0]);
     return with_element(to, [&]<class To>(To) { return to_bits(convert<To>(value)); });
   } else if constexpr (std::is_class_v<From> || F::typing == excluded) {
-    return 0;  // No op asks for it.
+    return 0;  // `prepare` refuses it.
   } else {
     return compute<F, From>(given, std::make_index_sequence<F::arity>());
   }
@@ -128,6 +128,13 @@ Ref<Kernel> prepare_within(const Map& map, Operands operands) {
 }  // namespace
 
 Ref<Kernel> prepare(const Map& map, Operands operands) {
+  for (const Instruction& step : map.program) {
+    const Signature& formula = signature(step.formula);
+    if (formula.typing == (is_floating_point(step.from) ? Typing::integral : Typing::real) ||
+        (is_half(step.from) && formula.typing != Typing::conversion)) {
+      fail<DtypeError>(formula.name, ": cannot compute ", step.to, " from ", step.from);
+    }
+  }
   constexpr int few = max_arity + 1;
   return operands.size() <= few ? prepare_within<few>(map, operands)
                                 : prepare_within<Map::max_registers>(map, operands);

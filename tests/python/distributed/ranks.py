@@ -5,11 +5,13 @@ import datetime
 import itertools
 import math
 import os
+import random
 import signal
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -155,7 +157,8 @@ def overlap():
 
 def fitting(folder, kill_at="0"):
     rank = dist.get_rank()
-    retape.manual_seed(rank)
+    for seed in (retape.manual_seed, random.seed, np.random.seed):
+        seed(rank)
     model = DistributedDataParallel(perceptron(dropout=0.2))
     data = normal(50, 5), normal(50, 3)
     calls = itertools.count(1)
@@ -164,7 +167,8 @@ def fitting(folder, kill_at="0"):
         def __getitem__(self, index):
             if rank == 1 and next(calls) == int(kill_at):
                 os.kill(os.getpid(), signal.SIGKILL)
-            return super().__getitem__(index)
+            x, y = super().__getitem__(index)
+            return x * random.random() + np.random.random(), y
 
     held_out = normal(7, 5, seed=1), normal(7, 3, seed=1)
     history = retape.fit(

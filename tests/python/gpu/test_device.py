@@ -131,6 +131,12 @@ def test_dlpack_goes_both_ways_with_pytorch(torch):
         assert torch.from_dlpack(ours @ ours).unique().tolist() == [2048.0**3]
 
 
+def test_a_dataset_may_be_on_the_gpu():
+    rows = retape.utils.data.TensorDataset(retape.arange(6).to(0))
+    batches = retape.utils.data.DataLoader(rows, 2, sampler=[5, 0, 3])
+    assert [(x.is_cuda, x.tolist()) for (x,) in batches] == [(True, [5, 0]), (True, [3])]
+
+
 def test_only_the_gpu_of_the_process_has_a_name():
     with pytest.raises(retape.DeviceError, match="set_device"):
         retape.zeros(1, device="cuda:99")

@@ -120,6 +120,19 @@ def test_bytes_multiply_exactly():
     assert product.tolist() == [[-128 * 255 * 5000, 127 * 255 * 5000]] * 3
 
 
+def test_wide_integers_multiply_exactly():
+    a = retape.tensor([[2**31 + 1]], device="cuda")
+    assert (a @ a).item() == (2**31 + 1) ** 2
+
+
+def test_ops_on_halves_are_widened_as_on_the_cpu():
+    def function(x):
+        x = x.detach().bfloat16()
+        return [y.float() for y in (x * 3, x.t().relu(), x.sum(0), x[x > 0], x.sort().values)]
+
+    compare(function, (real(4, 6) * 4).round())
+
+
 def test_conversions_between_all_dtypes_are_the_cpus():
     names = ["bool", "uint8", "int8", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
     values = retape.tensor([0, 1, 2.5, -3.75, 127.0001, 300, 1e-7, 65519], dtype=retape.float64)

@@ -149,8 +149,12 @@ class DataLoader(Generic[_Example]):
             return map(collate, itertools.islice(groups, done, None))
 
         is_plain = size is not None and collate is default_collate
-        if is_plain and self._given_sampler is None and (table := _as_rows(dataset)):
-            return self._gather(table[0], table[1] if order is None else table[1][order], done)
+        if is_plain and (table := _as_rows(dataset)):
+            if self._given_sampler is None:
+                return self._gather(table[0], table[1] if order is None else table[1][order], done)
+            if order is not None and all(type(index) is int for index in order):
+                places = functions.tensor(order, dtype=_types.int64)
+                return self._gather(table[0], table[1][places], done)
 
         if order is None:
             order = self.sampler if self._given_sampler is None else self._given_sampler
@@ -167,7 +171,7 @@ class DataLoader(Generic[_Example]):
         size = self.batch_size or 1
         for number in range(done, batch_count(len(rows), size, self.drop_last)):
             group = rows[number * size : (number + 1) * size]
-            yield [tensor.index_select(0, group) for tensor in tensors]
+            yield [tensor.index_select(0, group.to(tensor.device)) for tensor in tensors]
 
     def _generator(self) -> Any:
         sampler = getattr(self.batch_sampler, "sampler", self._given_sampler)
