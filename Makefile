@@ -50,7 +50,7 @@ demo: configure
 
 test: configure
 	cmake --build $(BUILD) --target retape_tests retape_python
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
 	$(RUN_PYTHON) -m pytest tests/python
 
 lint: configure
@@ -66,7 +66,7 @@ sanitize: packages
 	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON -DRETAPE_ONEDNN=ON \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1'
 	cmake --build $(BUILD)-sanitize --target retape_tests
-	ctest --test-dir $(BUILD)-sanitize --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD)-sanitize --parallel 2 --output-on-failure --no-tests=error
 
 # TORCH_PYTHON and JAX_PYTHON name interpreters that have the peers.
 bench: configure

@@ -15,7 +15,9 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 retape_precompile_headers(retape_tests)
 
-add_test(NAME cpp COMMAND retape_tests)
+# Two halves of about equal length, which can run side by side.
+add_test(NAME cpp_op_table COMMAND retape_tests --source-file=*/table/*)
+add_test(NAME cpp COMMAND retape_tests --source-file-exclude=*/table/*)
 
 if(BUILD_SHARED_LIBS AND NOT RETAPE_SANITIZE)
   add_subdirectory(cuda_double)
