@@ -120,6 +120,12 @@ void launch_reduce(std::string_view name, kernel::Reduce reduce, const Tensor& r
   if (result.numel() == 0) return;
   if (launch_trivial(reduce, result, x, x.numel() / result.numel())) return;
 
+  if (result.numel() == 1 && x.is_contiguous()) {
+    return Launch(name, reduce)
+        .write(result, {result.dtype(), {1, 1}, {1, 1}})
+        .read(x, {x.dtype(), {1, x.numel(), 1}, {1, 1, 1}, x.storage_offset()})
+        .run();
+  }
   if (const auto three = as_three_axes(layout_of(x), axes, !gives_index(reduce.kind))) {
     const Layout flat = dense_layout(result.dtype(), {three->shape[0], three->shape[2]});
     return Launch(name, reduce).write(result, flat).read(x, *three).run();
