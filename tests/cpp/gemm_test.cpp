@@ -201,6 +201,7 @@ TEST_CASE("gemm: products on several threads at once repeat bit for bit") {
     original.run();
     std::atomic<int64_t> differences = 0;
     std::vector<std::thread> threads;
+    threads.reserve(4);
     for (int thread = 0; thread < 4; ++thread) {
       threads.emplace_back([&, copy = original]() mutable {
         for (int repeat = 0; repeat < 10; ++repeat) {

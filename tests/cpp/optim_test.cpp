@@ -68,6 +68,7 @@ void check_steps(const Options& options, const Formula& formula) {
   const std::vector<Tensor> parameters = varied_parameters();
   Optimizer optimizer(parameters, options);
   std::vector<std::vector<Kept>> kept;
+  kept.reserve(parameters.size());
   for (const Tensor& parameter : parameters) kept.emplace_back(parameter.numel());
 
   for (std::size_t step = 0; step < 4; ++step) {

@@ -378,6 +378,7 @@ TEST_CASE("four threads can multiply at once") {
     set_gemm_backend(strategy);
     std::atomic<int> right = 0;
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (int flags = 0; flags < 4; ++flags) {
       threads.emplace_back([&, flags] {
         const MatmulOptions options{.transpose_a = flags / 2 == 1, .transpose_b = flags % 2 == 1};

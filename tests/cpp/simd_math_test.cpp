@@ -218,6 +218,7 @@ TEST_CASE_TEMPLATE("softplus and logsigmoid are within 4 ulp", T, float, double)
 
 TEST_CASE_TEMPLATE("gelu keeps its relative accuracy far below zero", T, float, double) {
   std::vector<T> xs;
+  xs.reserve(2000);
   for (int step = 0; step < 2000; ++step) xs.push_back(static_cast<T>(-12 + step * 0.0091));
   on_every_target([&] {
     const std::vector<T> actual = map_to<Gelu, T>(xs);

@@ -198,6 +198,7 @@ TEST_CASE("threads can call one compiled module at once") {
   const auto compiled = compile(model);
   std::atomic<int> faults = 0;
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int id = 0; id < 4; ++id) {
     threads.emplace_back([&, id] {
       for (int call = 0; call < 200; ++call) {

@@ -217,6 +217,7 @@ TEST_CASE("blocks that are live together never overlap") {
   std::mt19937 dice(0);
   for (const int count : {0, 1, 10, 300, 5000}) {
     std::vector<plan::Lifetime> blocks;
+    blocks.reserve(count);
     for (int i = 0; i < count; ++i) {
       blocks.push_back(
           {64 * (1 + static_cast<int64_t>(dice() % 40)), i, i + static_cast<int>(dice() % 30)});
