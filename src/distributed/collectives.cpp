@@ -16,6 +16,7 @@
 namespace retape::distributed {
 namespace {
 
+using io::bytes_of;
 using kernel::Channel;
 using kernel::Combine;
 using kernel::Pointers;
@@ -36,8 +37,6 @@ std::string label_of(std::string_view purpose, const Tensor& tensor) {
 Tensor carried(const Tensor& tensor) {
   return widened(tensor).to(Group::carrier_of(tensor.device())).contiguous();
 }
-
-int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * itemsize(tensor.dtype()); }
 
 Combine combination(ReduceOp op, Dtype dtype) {
   if (op == ReduceOp::min || (op == ReduceOp::product && dtype == bool_)) return Combine::min;

@@ -8,6 +8,9 @@
 
 namespace retape::io {
 
+/// The size of a tensor's elements, laid out densely.
+inline int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * itemsize(tensor.dtype()); }
+
 std::string to_bytes(const StateTree& state);
 StateTree from_bytes(std::string_view bytes);
 

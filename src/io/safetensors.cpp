@@ -17,6 +17,7 @@
 namespace retape {
 namespace {
 
+using io::bytes_of;
 using io::InputFile;
 using Json = nlohmann::json;
 using Kind = StateTree::Kind;
@@ -100,8 +101,6 @@ class Encoder {
   int64_t repeats_ = 0;
   std::size_t name_bytes_ = 0;
 };
-
-int64_t bytes_of(const Tensor& tensor) { return tensor.numel() * itemsize(tensor.dtype()); }
 
 std::string write_header(const Json& structure, const std::vector<StateDict::Entry>& tensors) try {
   Json header;

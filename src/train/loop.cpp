@@ -171,7 +171,7 @@ class Loop {
       at_.tally.add(batch);
       show("training", at_.tally, total);
       std::vector<double>& losses = at_.history.batch_losses;
-      losses.push_back(schedule_.is_distributed ? batch.mean(0) : watch_.loss());
+      losses.push_back(schedule_.is_distributed ? batch.mean(0) : latest_loss_);
       if (schedule_.scheduler_interval == Interval::batch) task_.step_scheduler(losses.back());
       if (schedule_.checkpoint_every && std::ssize(losses) % *schedule_.checkpoint_every == 0) {
         save_checkpoint();
@@ -194,9 +194,10 @@ class Loop {
   // The next batch after those of `tally`, if there is one.
   std::optional<Tally> run_batch(std::string_view phase, const Tally& tally) {
     try {
-      // On a GPU, it is reading the loss that throws.
-      if (auto measures = task_.run_batch())
-        return Tally::of_batch(watch_.loss(), std::move(*measures));
+      if (auto measures = task_.run_batch()) {
+        latest_loss_ = watch_.loss();  // On a GPU, it is this that waits and throws.
+        return Tally::of_batch(latest_loss_, std::move(*measures));
+      }
     } catch (const std::exception&) {
       if (std::isfinite(watch_.loss())) throw;
       fail<ValueError>("fit: the ", phase, " loss is ", std::isnan(watch_.loss()) ? "nan" : "inf",
@@ -331,6 +332,7 @@ class Loop {
   const Ranks ranks_;
   std::vector<std::string> names_;
   Position at_;
+  double latest_loss_ = 0;
   Throttle redraw_{100ms};
   Throttle lines_{1s};
 };

@@ -52,7 +52,7 @@ void pack_weights(Program& program) {
     if (Matrix* matrix = read_by[index]; matrix && matrix->readers > 1) {
       Use& b = step.uses[2];
       if (!matrix->packed) {
-        const Value value{Value::Kind::temporary, product(b.shape) * itemsize(b.dtype)};
+        const Value value = Value::temporary(product(b.shape) * itemsize(b.dtype), cpu);
         matrix->packed = Use{{dense_layout(b.dtype, b.shape)}, program.add(value)};
         steps.push_back(copy_step("pack", *matrix->packed, b, step.position));
       }
