@@ -18,6 +18,9 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # It has made none, and kernels are of no use unoptimised. This holds for our folders only.
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -44,7 +47,8 @@ target_include_directories(retape
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
-target_compile_definitions(retape PRIVATE RETAPE_VERSION="${PROJECT_VERSION}")
+# CMake defines the second for a shared library. With it, ccache can give a static one its objects.
+target_compile_definitions(retape PRIVATE RETAPE_VERSION="${PROJECT_VERSION}" retape_EXPORTS)
 # Integer tensors wrap around, as PyTorch's do. Nothing reads errno, and sqrt vectorises without it.
 target_compile_options(retape PRIVATE -fwrapv -fno-math-errno -fno-semantic-interposition)
 target_link_libraries(retape
@@ -74,7 +78,8 @@ retape_precompile_headers(retape)
 # Only kernels have loops that repay -O3.
 set(above_kernels ${sources})
 list(FILTER above_kernels EXCLUDE REGEX "/src/cpu/")
-set_source_files_properties(${above_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${above_kernels} PROPERTIES
+  COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
 if(RETAPE_SANITIZE)
   # Guarding the scope of every inlined vector makes the kernels four times as slow to compile.
   list(FILTER sources INCLUDE REGEX "/src/cpu/(gemm|simd)/")

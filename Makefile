@@ -2,6 +2,9 @@
 # make test       runs the C++ and the Python tests
 # make lint       runs clang-format, clang-tidy, ruff and mypy
 # make sanitize   runs the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make tsan       trains on several threads under ThreadSanitizer
+# make fuzz       runs libFuzzer on each file reader, for FUZZ_SECONDS
+# make wheel      writes the sdist, and a wheel that brings its BLAS along, to $(DIST)
 # make bench      runs the benchmarks; see benchmarks/README.md
 # make gpu-bundle packs the CUDA module and its tests for GPU_PYTHON; see docs/gpu.md
 # make gpu-check  runs that bundle on a machine with a GPU, and installs nothing
@@ -10,7 +13,9 @@
 
 BUILD ?= build
 VENV ?= .venv
+DIST ?= dist
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 GPU_PYTHON ?= 3.12
 GPU_BUNDLE ?= gpu-check.tar.gz
 
@@ -19,12 +24,12 @@ DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   nlohmann-json3-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz \
   libopenmpi-dev openmpi-bin
 PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
-  safetensors tqdm matplotlib graphviz nbclient ipykernel mpi4py \
+  safetensors tqdm matplotlib graphviz nbclient ipykernel mpi4py scikit-learn \
   'ruff==0.17.*' 'mypy==2.5.*'
 
 PYTHON := $(abspath $(VENV))/bin/python
 RUN_PYTHON := PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON)
-CPP_FILES = $(shell find benchmarks examples include python src tests \
+CPP_FILES = $(shell find .ci benchmarks examples include python src tests \
   -name '*.cpp' -o -name '*.cu' -o -name '*.h')
 
 # CMake reads this only when it creates a build folder, so an existing one keeps its launcher.
@@ -36,7 +41,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 export CCACHE_DEPEND ?= 1
 
-.PHONY: all demo test lint sanitize bench gpu-bundle gpu-check configure packages
+.PHONY: all demo test lint sanitize tsan fuzz wheel bench gpu-bundle gpu-check configure packages
+.PHONY: sanitized-build
 .NOTPARALLEL:
 
 all: configure
@@ -61,12 +67,37 @@ lint: configure
 	$(PYTHON) -m mypy
 	$(PYTHON) .ci/tidy.py $(BUILD)
 
-sanitize: packages
+sanitize: sanitized-build
+	ctest --test-dir $(BUILD)-sanitize --parallel 2 --output-on-failure --no-tests=error
+
+sanitized-build: packages
 	@cmake/install-debian-packages libdnnl-dev
 	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON -DRETAPE_ONEDNN=ON \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1'
 	cmake --build $(BUILD)-sanitize --target retape_tests
-	ctest --test-dir $(BUILD)-sanitize --parallel 2 --output-on-failure --no-tests=error
+
+tsan: packages
+	cmake -S . -B $(BUILD)-tsan -G Ninja -DRETAPE_TESTS=ON -DRETAPE_MPI=OFF -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1 -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC'
+	cmake --build $(BUILD)-tsan --target retape_thread_tests
+	TSAN_OPTIONS=die_after_fork=0 $(BUILD)-tsan/tests/retape_thread_tests
+
+fuzz:
+	@cmake/install-debian-packages clang libclang-rt-dev
+	$(MAKE) configure
+	cmake --build $(BUILD) --target retape_fuzzer
+	for reader in safetensors npy idx; do \
+	  $(BUILD)/tests/fuzz/retape_fuzz $$reader $(BUILD)/corpus/$$reader -use_value_profile=1 \
+	    -print_funcs=0 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(BUILD)/$$reader- || exit; \
+	done
+
+wheel: packages $(VENV)/.installed
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check build auditwheel patchelf wheel
+	rm -rf $(BUILD)-wheel/dist
+	CMAKE_ARGS='$(CMAKE_FLAGS)' $(PYTHON) -m build --no-isolation --sdist --wheel \
+	  --config-setting build-dir=$(BUILD)-wheel --outdir $(BUILD)-wheel/dist
+	$(PYTHON) python/tools/repair_wheel.py $(BUILD)-wheel/dist/*.whl $(DIST)
+	cp $(BUILD)-wheel/dist/*.tar.gz $(DIST)
 
 # TORCH_PYTHON and JAX_PYTHON name interpreters that have the peers.
 bench: configure
@@ -79,6 +110,9 @@ bench: configure
 	$(if $(TORCH_PYTHON),$(TORCH_PYTHON) benchmarks/overhead.py) $(BUILD)/benchmarks/overhead
 	$(RUN_PYTHON) benchmarks/two_processes.py
 	$(RUN_PYTHON) benchmarks/scaling.py
+	$(RUN_PYTHON) benchmarks/endurance.py
+	$(RUN_PYTHON) benchmarks/growth.py
+	$(if $(TORCH_PYTHON),$(RUN_PYTHON) benchmarks/generality.py)
 	$(foreach script,$(if $(TORCH_PYTHON),ops/measure convolution peak_memory autocast), \
 	  PYTHONPATH=$(BUILD)/python $(TORCH_PYTHON) benchmarks/$(script).py &&) true
 	$(RUN_PYTHON) benchmarks/measure.py \

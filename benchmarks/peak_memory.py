@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 from measure import train_step, workload
-from workloads import batch
+from workloads import WORKLOADS, batch
 
 import retape
 
@@ -49,10 +49,10 @@ def theirs(name: str, memory_format: Any) -> int:
 
 def main() -> None:
     print(f"{'MB':<10}{'eager':>10}{'compiled':>10}{'torch':>10}")
-    for name in sys.argv[1:] or ["cnn", "resnet"]:
+    for name in sys.argv[1:] or WORKLOADS:
         peer = min(theirs(name, each) for each in (torch.contiguous_format, torch.channels_last))
         peaks = ours(name, lambda step: step), ours(name, retape.compile), peer
-        print(f"{name:<10}" + "".join(f"{peak / 1e6:>10.1f}" for peak in peaks))
+        print(f"{name:<10}" + "".join(f"{peak / 1e6:>10.3g}" for peak in peaks))
 
 
 if __name__ == "__main__":

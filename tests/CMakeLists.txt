@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS cpp/*.cpp)
-add_executable(retape_tests ${test_sources})
+add_executable(retape_tests ${test_sources} fuzz/readers.cpp)
 target_include_directories(retape_tests PRIVATE cpp ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(retape_tests
   PRIVATE retape::retape doctest::doctest hwy::hwy ZLIB::ZLIB Threads::Threads)
@@ -19,12 +19,24 @@ retape_precompile_headers(retape_tests)
 add_test(NAME cpp_op_table COMMAND retape_tests --source-file=*/table/*)
 add_test(NAME cpp COMMAND retape_tests --source-file-exclude=*/table/*)
 
+# Only the tests of threads, which are all that a build with ThreadSanitizer needs.
+add_executable(retape_thread_tests EXCLUDE_FROM_ALL cpp/concurrency_test.cpp cpp/threads_test.cpp
+  cpp/support/array.cpp cpp/support/check.cpp cpp/support/main.cpp)
+foreach(property INCLUDE_DIRECTORIES LINK_LIBRARIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+  get_target_property(value retape_tests ${property})
+  set_property(TARGET retape_thread_tests PROPERTY ${property} ${value})
+endforeach()
+
 if(BUILD_SHARED_LIBS AND NOT RETAPE_SANITIZE)
   add_subdirectory(cuda_double)
   add_dependencies(retape_tests retape_cuda_double)
   add_test(NAME cpp_on_cuda_double COMMAND retape_tests --test-case=gpu:*)
   set_tests_properties(cpp_on_cuda_double PROPERTIES
     ENVIRONMENT RETAPE_MODULE_PATH=$<TARGET_FILE_DIR:retape_cuda_double>)
+endif()
+
+if(NOT RETAPE_SANITIZE)
+  add_subdirectory(fuzz)
 endif()
 
 if(TARGET retape_mpi AND NOT RETAPE_SANITIZE)

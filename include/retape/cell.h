@@ -9,11 +9,14 @@ namespace detail {
 
 struct CellState {
   double value = 0;
-  bool is_data = false;  // Kernels read it when they run, so a plan needs no guard on it.
+  bool is_data = false;     // Kernels read it when they run, so a plan needs no guard on it.
+  bool only_rises = false;  // A plan that it has outdated will never hold again.
 };
 
 double read_cell(const std::shared_ptr<CellState>& cell);
 void write_cell(const std::shared_ptr<CellState>& cell, double value);
+/// Counts a change to what the cell stands for. It happens at once, and no replay repeats it.
+void advance_cell(CellState& cell);
 
 }  // namespace detail
 

@@ -1,7 +1,7 @@
 // Autocast, and the arithmetic of GradScaler.
 #include "retape/amp.h"
 
-#include "objects.h"
+#include "class.h"
 #include "table.h"
 
 namespace retape::python {
@@ -14,8 +14,8 @@ struct AutocastBlock {
 
 const Area area([](Table& table) {
   table.function_in("internal", "autocast_dtype(device_type)", autocast_dtype);
-  py::class_<AutocastBlock>(table.module(), "Autocast")
-      .def(py::init([](py::handle device, py::handle dtype, bool enabled) {
+  Class<AutocastBlock>(table.module(), "Autocast")
+      .make(py::init([](py::handle device, py::handle dtype, bool enabled) {
         auto block = std::make_unique<AutocastBlock>();
         block->mode.emplace(
             expect<Device>(device.ptr(), "autocast: device_type"),
@@ -25,8 +25,8 @@ const Area area([](Table& table) {
       .def("leave", [](AutocastBlock& block) { block.mode.reset(); });
 
   using amp::GradScaler;
-  py::class_<GradScaler>(table.module(), "GradScaler")
-      .def(py::init(
+  Class<GradScaler>(table.module(), "GradScaler")
+      .make(py::init(
           [](py::handle device, double scale, double growth, double backoff, int64_t interval) {
             return GradScaler(expect<Device>(device.ptr(), "GradScaler: device"),
                               {scale, growth, backoff, interval});

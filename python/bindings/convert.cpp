@@ -1,5 +1,7 @@
 #include "convert.h"
 
+#include <map>
+
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "objects.h"
@@ -21,6 +23,13 @@ int64_t integer_from(PyObject* object) {
 
 /// In the order of the enum.
 std::vector<py::handle> dtype_objects;
+
+std::optional<Dtype> dtype_of_builtin(PyObject* object) {
+  if (object == class_object(&PyBool_Type).ptr()) return bool_;
+  if (object == class_object(&PyLong_Type).ptr()) return int64;
+  if (object == class_object(&PyFloat_Type).ptr()) return float64;
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -87,7 +96,12 @@ PyObject* Convert<std::string>::to(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
+bool Convert<Dtype>::accepts(PyObject* object) {
+  return Py_IS_TYPE(object, classes.dtype) || dtype_of_builtin(object);
+}
+
 Dtype Convert<Dtype>::from(PyObject* object) {
+  if (const std::optional<Dtype> dtype = dtype_of_builtin(object)) return *dtype;
   const auto found = std::ranges::find(dtype_objects, object, [](py::handle h) { return h.ptr(); });
   if (found == dtype_objects.end()) fail<DtypeError>(text_of(object), " is not one of the dtypes");
   return static_cast<Dtype>(found - dtype_objects.begin());
@@ -116,7 +130,12 @@ Device Convert<Device>::from(PyObject* object) {
 }
 
 PyObject* Convert<Device>::to(Device device) {
-  return class_object(classes.device)(to_string(device)).release().ptr();
+  // One object for each, since a compiled function follows a variable by its identity.
+  static std::map<std::string, py::handle> known;
+  const std::string name(to_string(device));
+  py::handle& object = known[name];
+  if (!object) object = class_object(classes.device)(name).release();
+  return object.inc_ref().ptr();
 }
 
 bool Convert<Shape>::accepts(PyObject* object) {

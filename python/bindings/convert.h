@@ -122,10 +122,11 @@ struct Convert<std::string> {
 template <>
 struct Convert<std::string_view> : Convert<std::string> {};
 
+/// Also Python's `bool`, `int` and `float`, which stand for its own widths.
 template <>
 struct Convert<Dtype> {
   static std::string name() { return "dtype"; }
-  static bool accepts(PyObject* object) { return Py_IS_TYPE(object, classes.dtype) != 0; }
+  static bool accepts(PyObject* object);
   static Dtype from(PyObject* object);
   static PyObject* to(Dtype dtype);
 };

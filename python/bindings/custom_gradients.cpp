@@ -1,5 +1,5 @@
 // Where the tape calls back into Python: hooks, autograd.Function, checkpoints and `retape.func`.
-#include "objects.h"
+#include "class.h"
 #include "retape/autograd.h"
 #include "retape/checkpoint.h"
 #include "retape/func.h"
@@ -62,7 +62,7 @@ Tensors apply_function(const std::string& name, const Tensors& inputs, PyObject*
 }
 
 const Area area([](Table& table) {
-  py::class_<HookHandle>(table.module(), "RemovableHandle")
+  Class<HookHandle>(table.module(), "RemovableHandle")
       .def("remove", &HookHandle::remove)
       .def("__enter__", [](py::object self) { return self; })
       .def("__exit__", [](const HookHandle& self, const py::args&) { self.remove(); });
@@ -78,8 +78,8 @@ const Area area([](Table& table) {
                       return detail::checkpoint(keeping(function), inputs);
                     });
 
-  py::class_<func::Vjp>(table.module(), "Vjp")
-      .def(py::init([](py::object function, const Tensors& primals) {
+  Class<func::Vjp>(table.module(), "Vjp")
+      .make(py::init([](py::object function, const Tensors& primals) {
         return func::Vjp(keeping(function), primals);
       }))
       .def("outputs", &func::Vjp::outputs)

@@ -1,7 +1,7 @@
 // The process group, collectives, and what DistributedDataParallel and its sampler compute.
 #include "retape/distributed.h"
+#include "class.h"
 #include "distributed/reducer.h"
-#include "objects.h"
 #include "retape/data/sampler.h"
 #include "table.h"
 
@@ -38,9 +38,9 @@ void bind_group(Table& table) {
 
 const Area area([](Table& table) {
   bind_group(table);
-  py::class_<Reducer, std::shared_ptr<Reducer>>(table.module(), "Reducer")
-      .def(py::init([](const StateDict& parameters, const StateDict& buffers, bool broadcasts,
-                       py::handle bucket_cap_mb) {
+  Class<Reducer, std::shared_ptr<Reducer>>(table.module(), "Reducer")
+      .make(py::init([](const StateDict& parameters, const StateDict& buffers, bool broadcasts,
+                        py::handle bucket_cap_mb) {
         const auto cap = expect<std::optional<double>>(bucket_cap_mb.ptr(),
                                                        "DistributedDataParallel: bucket_cap_mb");
         return Reducer::attach(parameters, buffers, {broadcasts, cap});

@@ -1,7 +1,7 @@
 // The objects behind `retape.distributions`.
 #include "retape/distributions.h"
 
-#include "objects.h"
+#include "class.h"
 #include "table.h"
 
 namespace retape::python {
@@ -13,9 +13,9 @@ Shape shape_from(py::handle shape) { return expect<Shape>(shape.ptr(), "sample_s
 
 /// What all distributions have.
 template <class Distribution>
-py::class_<Distribution> bind(Table& table, const char* name) {
+Class<Distribution> bind(Table& table, const char* name) {
   using Self = const Distribution&;
-  return py::class_<Distribution>(table.module(), name)
+  return Class<Distribution>(table.module(), name)
       .def("batch_shape", [](Self self) { return steal(Convert<Shape>::to(self.batch_shape())); })
       .def("mode", &Distribution::mode)
       .def("entropy", &Distribution::entropy)
@@ -28,9 +28,9 @@ py::class_<Distribution> bind(Table& table, const char* name) {
 }
 
 template <class Distribution>
-py::class_<Distribution> bind_discrete(Table& table, const char* name) {
+Class<Distribution> bind_discrete(Table& table, const char* name) {
   return bind<Distribution>(table, name)
-      .def(py::init([](py::handle probs, py::handle logits, bool validate_args) {
+      .make(py::init([](py::handle probs, py::handle logits, bool validate_args) {
         return Distribution({expect<OptionalTensor>(probs.ptr(), "probs"),
                              expect<OptionalTensor>(logits.ptr(), "logits"), validate_args});
       }))
@@ -40,7 +40,7 @@ py::class_<Distribution> bind_discrete(Table& table, const char* name) {
 
 const Area area([](Table& table) {
   bind<Normal>(table, "Normal")
-      .def(py::init([](py::handle loc, py::handle scale, bool validate_args) {
+      .make(py::init([](py::handle loc, py::handle scale, bool validate_args) {
         return Normal(expect<Operand>(loc.ptr(), "Normal: loc"),
                       expect<Operand>(scale.ptr(), "Normal: scale"), {validate_args});
       }))

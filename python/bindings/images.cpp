@@ -156,7 +156,8 @@ Tensor adaptive_with_gaps(const Tensor& x, const std::vector<std::optional<int64
 
 Tensor interpolate(const Tensor& x, const Dims& size, const ScaleFactors& factors,
                    nn::InterpolateMode mode, std::optional<bool> align_corners,
-                   std::optional<bool> recompute) {
+                   std::optional<bool> recompute, bool antialias) {
+  if (antialias) fail<ValueError>("interpolate: antialias=True is not supported");
   return nn::interpolate(
       x, {size, factors.values, mode, align_corners.value_or(false), recompute.value_or(false)});
 }
@@ -197,7 +198,7 @@ void bind_pooling(Table& table) {
   table.functional("adaptive_avg_pool2d(input, output_size)", adaptive_with_gaps);
   table.functional(
       "interpolate(input, size=None, scale_factor=None, mode='nearest', align_corners=None, "
-      "recompute_scale_factor=None)",
+      "recompute_scale_factor=None, antialias=False)",
       interpolate);
 }
 

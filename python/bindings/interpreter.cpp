@@ -94,6 +94,8 @@ void set_pending(const std::exception_ptr& exception) {
     set_error(py::object(errors_module.attr(class_name(error))).ptr(), error.what());
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
+  } catch (const std::length_error&) {
+    PyErr_NoMemory();  // A container was asked for more than any memory holds.
   } catch (const std::exception& error) {
     set_error(PyExc_RuntimeError, error.what());
   }

@@ -1,4 +1,5 @@
 // The functions behind layers, initialisation, and what modules do with their tensors.
+#include "autograd/zero_grad.h"
 #include "nn/state.h"
 #include "retape/nn/functional.h"
 #include "retape/nn/init.h"
@@ -77,7 +78,7 @@ const Area area([](Table& table) {
                     });
   table.function_in("internal", "convert(tensor, dtype)", nn::convert);
   table.function_in("internal", "move(tensor, device)", nn::move);
-  table.function_in("internal", "zero_grad(parameters, set_to_none)", nn::zero_grad);
+  table.function_in("internal", "zero_grad(parameters, set_to_none)", autograd::zero_grad);
   table.function_in("internal", "note_replaced(tensor)", nn::note_replaced);
 });
 

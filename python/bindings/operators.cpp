@@ -1,5 +1,5 @@
 // Python's operators on tensors. `retape/_C/__init__.pyi` declares them.
-#include "convert.h"
+#include "exchange.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/products.h"
 
@@ -55,6 +55,15 @@ PyObject* matrix_product(PyObject* left, PyObject* right) {
 PyObject* positive(PyObject* self) { return Py_NewRef(self); }
 
 PyObject* compare(PyObject* left, PyObject* right, int relation) {
+  // An array leaves a comparison to the tensor, on either side, and Python would then say False.
+  if (is_instance(right, classes.numpy_array)) {
+    return guarded([&] {
+      PyObject* tensor = wrap(borrow_or_copy(right, float64));
+      PyObject* result = compare(left, tensor, relation);
+      Py_DECREF(tensor);
+      return result;
+    });
+  }
   switch (relation) {
     case Py_EQ: return binary<eq>(left, right);
     case Py_NE: return binary<ne>(left, right);

@@ -1,8 +1,9 @@
 // The optimizers and schedules behind `retape.optim`, and the cells that hold their settings and
 // modules' flags.
 #include "retape/optim.h"
+#include "class.h"
+#include "core/fail.h"
 #include "dispatch/context.h"
-#include "objects.h"
 #include "optim/schedules.h"
 #include "retape/nn/functional.h"
 #include "table.h"
@@ -104,17 +105,13 @@ void step_with(Optimizer& optimizer, py::handle closure) {
 }
 
 py::dict settings_of(const Optimizer& optimizer, std::size_t group) {
+  const auto& groups = optimizer.param_groups();
+  if (group >= groups.size()) fail<IndexError>("param_groups: there is no group ", group);
   py::dict cells;
-  for (const auto& [name, cell] : optimizer.param_groups().at(group).settings()) {
+  for (const auto& [name, cell] : groups[group].settings()) {
     cells[py::str(name)] = Cell<double>(cell);
   }
   return cells;
-}
-
-/// Every plan that has read the cell is recorded again, the one being recorded included.
-void advance(Cell<double>& cell) {
-  const Unrecorded now;
-  cell += 1;
 }
 
 void bind_schedules(Table& table) {
@@ -141,16 +138,16 @@ void bind_schedules(Table& table) {
 }
 
 const Area area([](Table& table) {
-  py::class_<Cell<double>>(table.module(), "Cell")
-      .def(py::init<double>())
+  Class<Cell<double>>(table.module(), "Cell")
+      .make(py::init<double>())
       .def("read", [](const Cell<double>& cell) -> double { return cell; })
       .def("write", [](Cell<double>& cell, double value) { cell = value; })
-      .def("advance", advance)
+      .def("advance", [](Cell<double>& cell) { detail::advance_cell(*cell.state()); })
       .def("__reduce__", [](py::handle self) {
         return py::make_tuple(py::type::of(self), py::make_tuple(self.attr("read")()));
       });
 
-  py::class_<Optimizer>(table.module(), "Optimizer")
+  Class<Optimizer>(table.module(), "Optimizer")
       .def("step", py::overload_cast<>(&Optimizer::step))
       .def("step_with", step_with)
       .def("step_unless", &Optimizer::step_unless)

@@ -1,6 +1,8 @@
 #include "python_call.h"
 
 #include "core/fail.h"
+#include "dispatch/recorder.h"
+#include "watch.h"
 
 namespace retape::python {
 namespace {
@@ -19,10 +21,6 @@ struct Contents {
   }
 };
 
-void watch(py::handle object) {
-  if (object && is_instance(object.ptr(), classes.stateful)) object.attr("_watch")();
-}
-
 }  // namespace
 
 PythonCall::PythonCall(PyObject* function, const Arguments& given, bool has_self)
@@ -39,11 +37,19 @@ PythonCall::PythonCall(PyObject* function, const Arguments& given, bool has_self
   }
 }
 
-/// The function may read a module's attributes without calling it.
-void PythonCall::watch_modules() const {
-  watch(self_);
-  if (PyMethod_Check(function_.ptr())) watch(PyMethod_Self(function_.ptr()));
-  for (const py::object& anchor : flattener_.anchors()) watch(anchor());
+py::object PythonCall::call_function(const py::list& positional, const py::dict& named) const {
+  const auto call = [&] {
+    return self_ ? function_(self_, *positional, **named) : function_(*positional, **named);
+  };
+  if (!context.recorder) return call();
+  const Variables variables(function_.ptr());
+  const ModuleWatch watch;
+  py::object result = call();
+  // No replay would assign a variable as this call did, so then there must be none.
+  const bool can_replay = variables.are_unchanged();
+  context.recorder->guard([=] { return can_replay && variables.are_unchanged(); });
+  context.recorder->expire_when([=] { return !can_replay || variables.have_lost_one(); });
+  return result;
 }
 
 void PythonCall::invoke(std::span<const Tensor> tensors) {
@@ -58,11 +64,9 @@ void PythonCall::invoke(std::span<const Tensor> tensors) {
     named[given_.names[i]] = map_leaves(given_.named[i], stand_in);
   }
 
-  watch_modules();
   const py::tuple all = py::make_tuple(positional, named);
   const Contents before(all, "an argument");
-  const py::object result =
-      self_ ? function_(self_, *positional, **named) : function_(*positional, **named);
+  const py::object result = call_function(positional, named);
   if (Contents(all, "an argument") != before) {
     fail<CompileError>(
         "compile: a change to a list or dict among the arguments can't be replayed. ",

@@ -20,7 +20,7 @@ class PythonCall final : public detail::Call {
   PyObject* result();
 
  private:
-  void watch_modules() const;
+  py::object call_function(const py::list& positional, const py::dict& named) const;
   void keep_result(const py::object& result);
 
   py::handle function_;

@@ -1,8 +1,8 @@
 // Random tensors, and their generators.
 #include "retape/random.h"
+#include "class.h"
 #include "core/dtypes.h"
 #include "core/fail.h"
-#include "objects.h"
 #include "retape/creation.h"
 #include "table.h"
 
@@ -39,14 +39,14 @@ std::uint64_t seed_from(py::handle seed) {
 }
 
 void bind_generator(py::handle module) {
-  py::class_<Generator>(module, "Generator", "A stream of random numbers.")
-      .def(py::init([](py::handle device) {
-             if (expect<Device>(device.ptr(), "Generator: device") == meta) {
-               fail<ValueError>("Generator: the device must be 'cpu' or 'cuda', not 'meta'");
-             }
-             return Generator();
-           }),
-           py::arg("device") = "cpu")
+  Class<Generator>(module, "Generator", "A stream of random numbers.")
+      .make(py::init([](py::handle device) {
+              if (expect<Device>(device.ptr(), "Generator: device") == meta) {
+                fail<ValueError>("Generator: the device must be 'cpu' or 'cuda', not 'meta'");
+              }
+              return Generator();
+            }),
+            py::arg("device") = "cpu")
       .def(
           "manual_seed",
           [](py::object self, py::handle seed) {
@@ -57,12 +57,12 @@ void bind_generator(py::handle module) {
       .def("initial_seed", &Generator::initial_seed)
       .def("get_state", &Generator::get_state)
       .def("set_state", &Generator::set_state, py::arg("new_state"))
-      .def(py::pickle([](const Generator& generator) { return generator.get_state(); },
-                      [](const Tensor& state) {
-                        Generator generator;
-                        generator.set_state(state);
-                        return generator;
-                      }));
+      .make(py::pickle([](const Generator& generator) { return generator.get_state(); },
+                       [](const Tensor& state) {
+                         Generator generator;
+                         generator.set_state(state);
+                         return generator;
+                       }));
   module.attr("default_generator") = Generator(default_generator());
 }
 

@@ -1,4 +1,5 @@
 // Threads, GEMM strategies, memory and profiles.
+#include "class.h"
 #include "files.h"
 #include "retape/config.h"
 #include "retape/memory.h"
@@ -33,8 +34,8 @@ const Area area([](Table& table) {
     return std::vector{stats.live_bytes, stats.peak_bytes};
   });
 
-  py::class_<Profile>(table.module(), "Profile")
-      .def(py::init())
+  Class<Profile>(table.module(), "Profile")
+      .make(py::init())
       .def("stop", &Profile::stop)
       .def("events", events_of)
       .def("table", &Profile::table)

@@ -32,6 +32,29 @@ Tensor transpose_matrices(const Tensor& x) {
   return transpose(x, -2, -1);
 }
 
+std::vector<Tensor> with_axes(std::string_view op, std::vector<Tensor> tensors, int64_t least) {
+  if (tensors.empty()) fail<ValueError>(op, ": the list of tensors is empty");
+  for (Tensor& x : tensors) {
+    while (x.dim() < least) x = unsqueeze(x, 0);
+  }
+  return tensors;
+}
+
+Tensor vstack(const std::vector<Tensor>& tensors) {
+  return cat(with_axes("vstack", tensors, 2), 0);
+}
+
+Tensor hstack(const std::vector<Tensor>& tensors) {
+  const std::vector<Tensor> parts = with_axes("hstack", tensors, 1);
+  return cat(parts, parts.front().dim() == 1 ? 0 : 1);
+}
+
+Tensor tile(const Tensor& x, const Shape& dims) {
+  Shape repeats = dims;
+  while (repeats.size() < x.dim()) repeats.insert(0, 1);
+  return x.repeat(repeats);
+}
+
 void bind_pieces(Table& table) {
   table.function("split(tensor, split_size_or_sections, dim=0)", split);
   table.function("split(tensor, split_size_or_sections, dim=0)", split_with_sizes);
@@ -44,10 +67,13 @@ void bind_pieces(Table& table) {
   table.function("concat(tensors, dim=0)", cat);
   table.function("concatenate(tensors, dim=0)", cat);
   table.function("stack(tensors, dim=0)", stack);
+  table.function("vstack(tensors)", vstack);
+  table.function("hstack(tensors)", hstack);
 }
 
 void bind_rearranged_copies(Table& table) {
   table.method("repeat(self, *repeats)", &Tensor::repeat);
+  table.op("tile(input, *dims)", tile);
   // A tensor with one element would pass for an integer too, so the tensor's form comes first.
   table.op("repeat_interleave(input, repeats, dim=None)",
            [](const Tensor& x, const Tensor& repeats, std::optional<int64_t> dim) {

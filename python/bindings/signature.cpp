@@ -1,5 +1,6 @@
 #include "signature.h"
 
+#include <map>
 #include <stdexcept>
 
 #include "core/fail.h"
@@ -32,9 +33,15 @@ std::vector<std::string> split_parameters(std::string_view text) {
   return parts;
 }
 
+/// A few literals recur hundreds of times, and compiling each would slow the import.
 py::object evaluate(const std::string& literal) {
-  const py::dict scope;
-  return steal(PyRun_String(literal.c_str(), Py_eval_input, scope.ptr(), scope.ptr()));
+  static std::map<std::string, py::handle> known;
+  py::handle& value = known[literal];
+  if (!value) {
+    const py::dict scope;
+    value = steal(PyRun_String(literal.c_str(), Py_eval_input, scope.ptr(), scope.ptr())).release();
+  }
+  return py::reinterpret_borrow<py::object>(value);
 }
 
 bool complain(std::string* complaint, py::handle argument, std::string_view fault) {
@@ -60,7 +67,8 @@ void Callable::add_parameter(ParameterType type) {
   parameters_[parameter_count_++] = type;
 }
 
-Signature::Signature(std::string_view text, const Callable& callable) {
+Signature::Signature(std::string_view text, const Callable& callable)
+    : text_(text), result_name_(callable.result_name()) {
   const std::span<const ParameterType> types = callable.parameters();
   std::size_t typed = 0;
   std::size_t next_hint = types.size();
@@ -68,8 +76,6 @@ Signature::Signature(std::string_view text, const Callable& callable) {
   for (const std::string& part : split_parameters(text)) {
     const bool star = part.starts_with('*');
     positional &= !star;
-    annotated_ += annotated_.empty() ? "" : ", ";
-    annotated_ += part.substr(0, part.find('='));
     if (part == "*") continue;
 
     const std::size_t equals = part.find('=');
@@ -81,18 +87,25 @@ Signature::Signature(std::string_view text, const Callable& callable) {
                   .fallback = {},
                   .type = position < types.size() ? types[position] : hint_type,
                   .position = position});
-    annotated_ += ": " + parameter.type.name();
-    if (equals != std::string::npos) {
-      parameter.fallback = evaluate(part.substr(equals + 1));
-      annotated_ += " = " + part.substr(equals + 1);
-    }
+    if (equals != std::string::npos) parameter.fallback = evaluate(part.substr(equals + 1));
     starred_ |= star;
     positional_count_ += positional ? 1 : 0;
   }
   if (typed != types.size() || next_hint > Callable::max_parameters) {
     fail<std::logic_error>(text, " is bound to a function with ", types.size(), " parameters");
   }
-  annotated_ = "(" + annotated_ + ") -> " + callable.result_name();
+}
+
+std::string Signature::annotated() const {
+  std::string list;
+  auto parameter = parameters_.begin();
+  for (const std::string& part : split_parameters(text_)) {
+    const std::size_t equals = part.find('=');
+    list += (list.empty() ? "" : ", ") + part.substr(0, equals);
+    if (part != "*") list += ": " + parameter++->type.name();
+    if (equals != std::string::npos) list += " = " + part.substr(equals + 1);
+  }
+  return "(" + list + ") -> " + result_name_;
 }
 
 const Signature::Parameter* Signature::find(PyObject* keyword) const {

@@ -39,7 +39,7 @@ class Signature {
   bool match(const Arguments& arguments, Matched& matched, std::string* complaint) const;
 
   /// With annotations: "(input: Tensor, dim: int = 0) -> Tensor".
-  const std::string& annotated() const { return annotated_; }
+  std::string annotated() const;
 
  private:
   struct Parameter {
@@ -55,7 +55,8 @@ class Signature {
   std::vector<Parameter> parameters_;
   std::size_t positional_count_ = 0;  ///< It doesn't count a starred parameter, which comes next.
   bool starred_ = false;
-  std::string annotated_;
+  std::string text_;
+  std::string result_name_;
 };
 
 }  // namespace retape::python

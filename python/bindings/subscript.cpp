@@ -41,7 +41,25 @@ Index index_from(PyObject* entry) {
                    "list of integers or bools, not ", type_name(entry));
 }
 
+/// Whether it is a list that PyTorch takes for a tuple, and that means something else as an array.
+bool is_ambiguous(PyObject* subscript) {
+  if (!PyList_Check(subscript)) return false;
+  const std::span<PyObject* const> items = items_of(subscript);
+  if (items.size() >= 32) return false;  // PyTorch's bound.
+  if (items.size() == 1 && is_tensor(items[0]) && unwrap(items[0]).shape() == Shape{1})
+    return false;
+  return std::ranges::any_of(items, [](PyObject* item) {
+    return is_tensor(item) || PySequence_Check(item) || PySlice_Check(item) ||
+           item == Py_Ellipsis || item == Py_None;
+  });
+}
+
 PoolVector<Index> indices_from(PyObject* subscript) {
+  if (is_ambiguous(subscript)) {
+    fail<IndexError>("index: a list that holds sequences, slices or tensors is ambiguous. Write ",
+                     "x[tuple(items)] for an index on each axis, which is PyTorch's meaning, or ",
+                     "x[retape.tensor(items)] for one index on the first axis, which is NumPy's.");
+  }
   const std::span<PyObject* const> entries =
       PyTuple_Check(subscript) ? items_of(subscript) : std::span(&subscript, 1);
   PoolVector<Index> indices;

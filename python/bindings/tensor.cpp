@@ -15,6 +15,8 @@ AxisSize size_of_axis(Self self, int64_t dim) {
   return {self.shape()[wrap_axis("size", dim, self.dim())]};
 }
 
+AxisSize count_elements(Self self) { return {element_count(self.shape())}; }
+
 int64_t length(Self self) {
   if (self.dim() == 0) throw_python(PyExc_TypeError, "len: the tensor has no axes");
   return self.size(0);
@@ -93,7 +95,8 @@ void bind_layout(Table& table) {
     return self.contiguous(format.value_or(contiguous_format));
   });
   table.op("is_floating_point(input)", &Tensor::is_floating_point);
-  table.op("numel(input)", [](Self self) { return AxisSize{element_count(self.shape())}; });
+  table.op("numel(input)", count_elements);
+  table.method("nelement(self)", count_elements);
   table.method("__len__(self)", length);
 }
 
@@ -112,9 +115,8 @@ void bind_conversions(Table& table) {
   table.method("type_as(self, other)", [](Self self, const Tensor& other) {
     return convert(self, other.device(), other.dtype(), false, {});
   });
-  table.method("type(self, dtype, non_blocking=False)",
-               [](Self self, Dtype dtype) { return self.to(dtype); });
   table.method("cpu(self)", [](Self self) { return self.to(cpu); });
+  table.method("pin_memory(self)", [](Self self) { return self.clone(); });
   table.method("bool(self)", cast<bool_>);
   table.method("byte(self)", cast<uint8>);
   table.method("char(self)", cast<int8>);

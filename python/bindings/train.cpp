@@ -1,4 +1,5 @@
 // The loop of `retape.fit`, and the draw of `random_split`.
+#include "class.h"
 #include "data/split.h"
 #include "files.h"
 #include "table.h"
@@ -79,8 +80,8 @@ struct Convert<Schedule>
 namespace {
 
 const Area area([](Table& table) {
-  py::class_<train::LossWatch>(table.module(), "LossWatch")
-      .def(py::init(
+  Class<train::LossWatch>(table.module(), "LossWatch")
+      .make(py::init(
           [](py::handle device) { return train::LossWatch(expect<Device>(device.ptr(), "fit")); }))
       .def("__call__", [](const train::LossWatch& watch, py::handle loss) {
         watch(expect<Tensor>(loss.ptr(), "fit: the loss"));

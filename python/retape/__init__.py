@@ -3,6 +3,11 @@
 A name that PyTorch has means what it means in PyTorch.
 """
 
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
 # NumPy goes first. In a conda environment it loads that environment's libstdc++ and BLAS, which the
 # other packages there need; the extension would load the system's older ones in their place.
 import numpy as _numpy  # noqa: F401
@@ -36,8 +41,11 @@ from retape._runtime import *
 from retape._serialization import *
 from retape._summary import *
 from retape._tensor import *
+from retape._typed_tensors import *
 from retape._types import *
 from retape.amp import *
 from retape.autograd import gradcheck as gradcheck
 from retape.autograd import gradgradcheck as gradgradcheck
+from retape.backends import set_float32_matmul_precision as set_float32_matmul_precision
+from retape.backends import use_deterministic_algorithms as use_deterministic_algorithms
 from retape.errors import *

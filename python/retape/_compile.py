@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
+from types import MethodType
 from typing import Any, TypeVar, overload
 
 from retape._C import Compiled
@@ -13,6 +14,20 @@ from retape.nn import Module
 __all__ = ["compile"]
 
 _Result = TypeVar("_Result")
+
+
+def _chained(name: str) -> Any:
+    """For a method that returns its module, since `model = model.eval()` must keep the plans."""
+
+    def method(self: CompiledModule, *args: Any, **kwargs: Any) -> CompiledModule:
+        getattr(self._function, name)(*args, **kwargs)
+        return self
+
+    def find(self: CompiledModule) -> Any:
+        found = getattr(self._function, name)  # The module may have a `half` of its own.
+        return MethodType(method, self) if isinstance(found, MethodType) else found
+
+    return property(find)
 
 
 class CompiledModule(Compiled[Any], Stateful):
@@ -35,28 +50,27 @@ class CompiledModule(Compiled[Any], Stateful):
     def __getitem__(self, index: object) -> Any:
         return self._function[index]
 
+    def __setitem__(self, index: object, value: object) -> None:
+        self._function[index] = value
+
+    def __delitem__(self, index: object) -> None:
+        del self._function[index]
+
     def __iter__(self) -> Iterator[Any]:
         yield from self._function
 
     def __repr__(self) -> str:
         return f"compile({self._function!r})"
 
-    def _watch(self) -> None:
-        self._function._watch()
+    def __len__(self) -> int:
+        return len(self._function)
 
-    # These return their module, and `model = model.eval()` must not lose the plans.
+    def __bool__(self) -> bool:
+        return bool(self._function)
 
-    def train(self, mode: bool = True) -> CompiledModule:
-        self._function.train(mode)
-        return self
-
-    def eval(self) -> CompiledModule:
-        self._function.eval()
-        return self
-
-    def to(self, *args: Any, **kwargs: Any) -> CompiledModule:
-        self._function.to(*args, **kwargs)
-        return self
+    train, eval, requires_grad_, apply = map(_chained, ("train", "eval", "requires_grad_", "apply"))
+    to, cpu, cuda = map(_chained, ("to", "cpu", "cuda"))
+    half, bfloat16, float, double = map(_chained, ("half", "bfloat16", "float", "double"))
 
 
 @overload
@@ -69,15 +83,15 @@ def compile(function: Callable[..., Any] | None = None, *, check: bool = False) 
     """A function with the effect of the given one, sooner: a training step, a method or a module.
 
     The first call records its ops, and later calls replay them. It is recorded again when shapes,
-    numbers among the arguments, training flags, a module's attributes or its parameters change.
-    Other Python code in it runs only while it is recorded, and what can't be replayed, such as
-    `item()`, raises a CompileError. `explain()` shows the kernels of the latest call.
+    numbers among the arguments, the variables that it names, training flags, a module's attributes
+    or its parameters change. Other Python code in it runs only while it is recorded, and what can't
+    be replayed, such as `item()`, raises a CompileError. `explain()` shows the latest kernels.
 
     Arguments and results are tensors, numbers, strings, None, dtypes, devices, modules,
     optimizers, and tuples, lists or dicts of them.
 
     With `check`, every call runs both ways, and raises a CompileError if they differ. That finds
-    what no guard can see, such as a global variable that changes.
+    what no guard can see, such as an entry of a dict that changes.
     """
     if function is None:
         return functools.partial(compile, check=check)

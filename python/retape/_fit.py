@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any, Literal
 
@@ -277,6 +276,8 @@ class Training(Progress):
         self._model.load_state_dict(weights)
 
     def state(self) -> dict[str, Any]:
+        import random  # Only a checkpoint needs it, and it is slow to import.
+
         # A dataset may well augment its examples with Python's or NumPy's random numbers.
         kind, keys, *rest = np.random.get_state()
         return {name: part.state_dict() for name, part in self._parts.items()} | {
@@ -286,6 +287,8 @@ class Training(Progress):
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
+        import random
+
         if "python_random" not in state:
             raise errors.ValueError('fit: C++ wrote the checkpoint, so only its ["model"] fits')
         for name in ("scheduler", "data", "validation"):

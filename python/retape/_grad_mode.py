@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from retape._C import internal
 from retape._C.functions import is_grad_enabled
 
-__all__ = ["enable_grad", "no_grad", "set_grad_enabled"]
+__all__ = ["enable_grad", "inference_mode", "no_grad", "set_grad_enabled"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -73,6 +73,17 @@ class enable_grad(_FixedMode):
 
     def __init__(self) -> None:
         super().__init__(True)
+
+
+class inference_mode(_GradMode):
+    """The same as `no_grad`, or as `enable_grad` if `mode` is false."""
+
+    def __new__(cls, mode: bool | Callable[..., Any] = True) -> Any:
+        """As a decorator, it needs no parentheses."""
+        return no_grad()(mode) if callable(mode) else super().__new__(cls)
+
+    def __init__(self, mode: bool | Callable[..., Any] = True) -> None:
+        super().__init__(not mode)
 
 
 class set_grad_enabled(_GradMode):

@@ -1,9 +1,6 @@
 """Weights and checkpoints in the safetensors format."""
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
 from typing import IO, Any
 
 from retape import _types, errors
@@ -24,10 +21,14 @@ def save(obj: object, f: _File) -> None:
     if isinstance(f, str | bytes | os.PathLike):
         internal.save(obj, f)
         return
+    # Only streams need these, which are slow to import.
+    import shutil
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "stream")
+        path = os.path.join(folder, "stream")
         internal.save(obj, path)
-        with path.open("rb") as written:
+        with open(path, "rb") as written:
             shutil.copyfileobj(written, f)
 
 
@@ -46,6 +47,9 @@ def load(
         if not os.path.lexists(f):
             raise errors.FileNotFoundError(f"load: there is no file {os.fspath(f)!r}")
         return internal.load(f)
+    import shutil
+    import tempfile
+
     with tempfile.NamedTemporaryFile(prefix="stream-") as copy:
         shutil.copyfileobj(f, copy)
         copy.flush()

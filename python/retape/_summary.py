@@ -1,6 +1,5 @@
 """A table of a model's layers, found without running a kernel."""
 
-import html
 import itertools
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -58,6 +57,8 @@ class Summary:
         return "\n".join([*lines, self._totals()])
 
     def _repr_html_(self) -> str:
+        import html  # Only a notebook needs it, and it is slow to import.
+
         def line(tag: str, row: Iterable[str]) -> str:
             cells = (
                 f'<{tag} style="white-space: pre; text-align: {side}">{html.escape(text)}</{tag}>'

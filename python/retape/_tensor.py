@@ -1,14 +1,17 @@
 """The parts of Tensor that speak Python's and NumPy's protocols, and compute nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, TypeGuard
-
-from numpy.typing import DTypeLike, NDArray
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from retape import _types, errors
 from retape._C import Tensor, functions, internal
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
 
 __all__ = ["Tensor", "is_tensor"]
 
@@ -40,6 +43,17 @@ def _iterate(self: Tensor) -> Iterator[Tensor]:
     if self.ndim == 0:
         raise TypeError("iter: the tensor has no axes")
     return iter(self.unbind())
+
+
+def _reversed(self: Tensor) -> Tensor:
+    return self.flip(0) if self.ndim else self
+
+
+def _contains(self: Tensor, element: Any) -> bool:
+    matches = self == element
+    if not isinstance(matches, Tensor):
+        raise errors.DtypeError(f"in: expected a tensor or a number, not {type(element).__name__}")
+    return bool(matches.any())
 
 
 def _format(self: Tensor, spec: str) -> str:
@@ -100,6 +114,8 @@ def _reduce(self: Tensor) -> tuple[Any, ...]:
 for _name, _member in {
     "grad_fn": property(_grad_fn),
     "__iter__": _iterate,
+    "__reversed__": _reversed,
+    "__contains__": _contains,
     "__format__": _format,
     "__array__": _to_array,
     "__array_wrap__": _wrap_array,

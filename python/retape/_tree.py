@@ -1,5 +1,6 @@
 """Tensors inside nested tuples, lists and dicts."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,7 +9,11 @@ from retape._C import Tensor
 
 def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     if isinstance(tree, dict):
-        return type(tree)((key, _map_leaves(function, value)) for key, value in tree.items())
+        # Its constructor might take something else than pairs, as Counter's and defaultdict's do.
+        mapped = copy.copy(tree)
+        for key, value in tree.items():
+            mapped[key] = _map_leaves(function, value)
+        return mapped
     if isinstance(tree, tuple | list):
         items = [_map_leaves(function, item) for item in tree]
         return getattr(tree, "_make", type(tree))(items)

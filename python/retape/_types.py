@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from retape import errors
 
@@ -65,6 +65,7 @@ class finfo:
     """The limits of a floating dtype."""
 
     def __init__(self, type: dtype = float32) -> None:
+        type = float64 if cast(object, type) is builtins.float else type
         formats = {float16: (10, 15), bfloat16: (7, 127), float32: (23, 127), float64: (52, 1023)}
         if type not in formats:
             raise TypeError(f"finfo: expected a floating dtype, not {type!r}")
@@ -166,6 +167,3 @@ class UnknownSize:
 
 class Stateful:
     """The base of modules and optimizers, which a compiled function takes by their identity."""
-
-    def _watch(self) -> None:
-        """Makes the step being recorded, if any, depend on this object's attributes."""

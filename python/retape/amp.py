@@ -1,10 +1,11 @@
 """Mixed precision: float32 weights, with products in half precision."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import ContextDecorator
 from typing import Any
 
-from retape import _C, _types, errors
+from retape import _C, _types, cuda, errors
 from retape._C import Tensor, functions, internal
 from retape._tree import Outline, tensors_in
 from retape.optim import Optimizer
@@ -75,6 +76,9 @@ class GradScaler(_types.Stateful):
             "backoff_factor": backoff_factor,
             "growth_interval": growth_interval,
         }
+        if enabled and _types.device(device).type == "cuda" and not cuda.is_available():
+            warnings.warn("GradScaler: there is no GPU, so it is disabled", stacklevel=2)
+            enabled = False
         self._enabled = enabled
         place = device if enabled else "cpu"
         self._engine = _C.GradScaler(place, init_scale, *self._settings.values())

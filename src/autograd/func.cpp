@@ -5,6 +5,7 @@
 #include "autograd/segment.h"
 #include "core/fail.h"
 #include "dispatch/history.h"
+#include "ops/batches.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
 #include "retape/ops/shape.h"
@@ -28,6 +29,11 @@ Tensor track(const Tensor& primal) {
 void check_counts(std::string_view op, const Tensors& given, const Tensors& wanted) {
   if (given.size() == wanted.size()) return;
   fail<ValueError>(op, ": ", given.size(), " tensors were given, but it takes ", wanted.size());
+}
+
+const Tensor& chosen(const char* op, const Tensors& outputs, std::size_t output) {
+  if (output < outputs.size()) return outputs[output];
+  fail<IndexError>(op, ": there is no output ", output, ", as the function has ", outputs.size());
 }
 
 }  // namespace
@@ -63,7 +69,7 @@ Tensors Vjp::operator()(const Tensors& cotangents) const {
 }
 
 Tensors Vjp::gradient(std::size_t output) const {
-  const Tensor& value = outputs_.at(output);
+  const Tensor& value = chosen("grad", outputs_, output);
   if (value.dim() != 0) {
     fail<ShapeError>("grad: the function must return a scalar, but it returned ", value.shape(),
                      ". Use vjp or jacrev.");
@@ -74,7 +80,7 @@ Tensors Vjp::gradient(std::size_t output) const {
 }
 
 Tensors Vjp::jacobian(std::size_t output) const {
-  const Tensor& value = outputs_.at(output);
+  const Tensor& value = chosen("jacobian", outputs_, output);
   std::vector<Tensors> rows(primals_.size());
   Tensors cotangents(outputs_.size());
   for (int64_t element = 0; element < value.numel(); ++element) {
@@ -85,9 +91,8 @@ Tensors Vjp::jacobian(std::size_t output) const {
   }
   Tensors blocks;
   for (std::size_t i = 0; i < primals_.size(); ++i) {
-    Shape shape = value.shape();
-    for (const int64_t size : primals_[i].shape()) shape.push_back(size);
-    blocks.push_back(rows[i].empty() ? zeros(shape, {.dtype = primals_[i].dtype()})
+    const Shape shape = each_of(value.shape(), primals_[i].shape());
+    blocks.push_back(rows[i].empty() ? zeros(shape, {primals_[i].dtype(), primals_[i].device()})
                                      : stack(rows[i]).view(shape));
   }
   return blocks;

@@ -2,14 +2,16 @@
 // backward pass computes each block again. See Dao, "FlashAttention-2" (2023).
 #include <algorithm>
 #include <limits>
-#include <utility>
+#include <numeric>
 
 #include "core/dtypes.h"
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/gemm/microkernels.h"
 #include "cpu/simd/attention_loops.h"
 #include "cpu/simd/random_loops.h"
 #include "cpu/strategy.h"
+#include "cpu/workspace.h"
 
 namespace retape::kernel::cpu {
 namespace {
@@ -17,8 +19,8 @@ namespace {
 using gemm::Matrix;
 using Place = Attention::Place;
 
-constexpr int64_t most_queries = Attention::block_queries;
-constexpr int64_t most_keys = Attention::block_keys;
+constexpr int64_t most_queries = 64;
+constexpr int64_t most_keys = 128;
 
 // What is the same for every item of the batch.
 template <class T>
@@ -55,27 +57,27 @@ struct Problem {
 template <class T>
 class Head {
  public:
-  Head(const Problem<T>& problem, Pointers pointers, int64_t item, int task)
+  Head(const Problem<T>& problem, Pointers pointers, int64_t item)
       : problem_(problem), loops_(problem.loops), pointers_(pointers), item_(item) {
-    const Matrix scratch = matrix_at(Place::scratch, 0);
-    T* next = scratch.from(task, 0).elements<T>();
-    const auto take = [&](int64_t rows) {
-      return Matrix{reinterpret_cast<std::byte*>(std::exchange(next, next + rows * stride())),
-                    stride(), 1, sizeof(T)};
-    };
     const int64_t keys = std::min(problem.keys, most_keys);
-    weights_ = take(keys);
-    score_grads_ = take(keys);
-    staged_ = take(keys);
-    query_columns_ = take(problem.depth);
-    grad_columns_ = take(problem.value_depth);
+    const auto memory =
+        workspaces(stride() * sizeof(T), {keys, keys, keys, problem.depth, problem.value_depth});
+    const auto part = [&](int index) { return Matrix{memory[index], stride(), 1, sizeof(T)}; };
+    weights_ = part(0);
+    score_grads_ = part(1);
+    staged_ = part(2);
+    query_columns_ = part(3);
+    grad_columns_ = part(4);
+    for (int64_t axis = index_.size() - 1; axis >= 0; item /= problem.batch[axis--]) {
+      index_[axis] = item % problem.batch[axis];
+    }
   }
 
   void forward(Range queries) {
     begin(queries);
     const Matrix result = matrix(Place::result).from(queries.begin, 0);
     const Matrix value = matrix(Place::value);
-    clear(result, queries.size(), problem_.value_depth);
+    if (problem_.keys == 0) clear(result, queries.size(), problem_.value_depth);
     std::fill_n(peaks_, queries.size(), std::numeric_limits<T>::lowest());
     T totals[most_queries] = {};
     T decays[most_queries];
@@ -88,20 +90,23 @@ class Head {
         draw(keys);
         drop(weights_, keys);
       }
-      accumulate(result, weights_.transposed(), value.from(keys.begin, 0), queries.size(),
-                 problem_.value_depth, keys.size());
+      multiply({queries.size(), problem_.value_depth, keys.size(), result, weights_.transposed(),
+                value.from(keys.begin, 0), keys.begin == 0 ? 0. : 1.});
     });
     for (int64_t i = 0; i < queries.size(); ++i) norms_[i] = totals[i] == 0 ? 0 : 1 / totals[i];
     scale_rows(result, norms_);
   }
 
+  // The last queries go first. They see every key that any query sees, and so begin those sums.
   void backward() {
-    clear(matrix(Place::query_grad), problem_.queries, problem_.depth);
-    clear(matrix(Place::key_grad), problem_.keys, problem_.depth);
-    clear(matrix(Place::value_grad), problem_.keys, problem_.value_depth);
-    if (wants_mask_grad()) clear(matrix(Place::mask_grad), problem_.queries, problem_.keys);
-    for (int64_t first = 0; first < problem_.queries; first += problem_.block_queries) {
-      backward({first, std::min(first + problem_.block_queries, problem_.queries)});
+    const int64_t queries = problem_.queries;
+    const int64_t seen = queries == 0 ? 0 : keys_seen_by({0, queries});
+    if (seen == 0) clear(matrix(Place::query_grad), queries, problem_.depth);
+    clear(matrix(Place::key_grad).from(seen, 0), problem_.keys - seen, problem_.depth);
+    clear(matrix(Place::value_grad).from(seen, 0), problem_.keys - seen, problem_.value_depth);
+    if (wants_mask_grad()) clear(matrix(Place::mask_grad), queries, problem_.keys);
+    for (int64_t block = ceil_div(queries, stride()); block > 0; --block) {
+      backward(Range{(block - 1) * stride(), block * stride()}.within(queries));
     }
   }
 
@@ -132,11 +137,14 @@ class Head {
       loops_.pull_back(scores(score_grads_, keys), weights_.elements<T>(), means);
       if (drops()) drop(weights_, keys);
 
-      accumulate(rows(Place::value_grad, keys), weights_, grad, keys.size(), value_depth, count);
-      accumulate(rows(Place::key_grad, keys), score_grads_, rows(Place::query, queries),
-                 keys.size(), depth, count, scale);
-      accumulate(rows(Place::query_grad, queries), score_grads_.transposed(),
-                 rows(Place::key, keys), count, depth, keys.size(), scale);
+      const double beta = queries.end == problem_.queries ? 0 : 1;
+      multiply(
+          {keys.size(), value_depth, count, rows(Place::value_grad, keys), weights_, grad, beta});
+      multiply({keys.size(), depth, count, rows(Place::key_grad, keys), score_grads_,
+                rows(Place::query, queries), beta, scale});
+      multiply({count, depth, keys.size(), rows(Place::query_grad, queries),
+                score_grads_.transposed(), rows(Place::key, keys), keys.begin == 0 ? 0. : 1.,
+                scale});
       if (wants_mask_grad()) {
         problem_.copy(matrix(Place::mask_grad).from(queries.begin, keys.begin),
                       score_grads_.transposed(), count, keys.size());
@@ -154,9 +162,12 @@ class Head {
   }
 
   // It leaves out the keys that are in the future of all these queries.
+  int64_t keys_seen_by(Range queries) const {
+    return problem_.attention.is_causal ? std::min(problem_.keys, queries.end) : problem_.keys;
+  }
+
   void for_key_blocks(const auto& visit) const {
-    const int64_t end =
-        problem_.attention.is_causal ? std::min(problem_.keys, queries_.end) : problem_.keys;
+    const int64_t end = keys_seen_by(queries_);
     for (int64_t first = 0; first < end; first += most_keys) {
       visit(Range{first, std::min(first + most_keys, end)});
     }
@@ -207,12 +218,6 @@ class Head {
     });
   }
 
-  // c (m, n) += alpha a (m, k) b (k, n)
-  void accumulate(const Matrix& c, const Matrix& a, const Matrix& b, int64_t m, int64_t n,
-                  int64_t k, double alpha = 1) const {
-    multiply({m, n, k, c, a, b, 1, alpha});
-  }
-
   void scale_rows(const Matrix& result, const T* factors) const {
     loops_.scale_rows(result, factors, queries_.size(), problem_.value_depth);
   }
@@ -228,11 +233,9 @@ class Head {
   }
 
   Matrix matrix(Place place) const {
-    return matrix_at(place, offset_at(problem_.batch, problem_.operands[place].strides, item_));
-  }
-
-  Matrix matrix_at(Place place, int64_t offset) const {
     const Operand& operand = problem_.operands[place];
+    const int64_t offset =
+        std::inner_product(index_.begin(), index_.end(), operand.strides.begin(), int64_t{0});
     const int64_t size = itemsize(operand.dtype);
     return {static_cast<std::byte*>(pointers_[place]) + offset * size,
             operand.strides[operand.shape.size() - 2], operand.strides.back(), size};
@@ -242,6 +245,7 @@ class Head {
   const AttentionLoops<T>& loops_;
   Pointers pointers_;
   int64_t item_;
+  Shape index_ = problem_.batch;  // Of the item, along each axis.
 
   // Scratch, with a column for each query of the block.
   Matrix weights_;
@@ -265,17 +269,16 @@ class AttentionKernel final : public Kernel {
     const int64_t scores = product(problem_.batch) * problem_.queries * problem_.keys;
     cost =
         scores * (problem_.depth + problem_.value_depth + 32) / (attention.is_backward ? 32 : 80);
-    const int64_t most_tasks = std::min(jobs_, operands[Place::scratch].shape[0]);
-    tasks_ = static_cast<int>(std::clamp<int64_t>(most_tasks, 1, tasks_for(cost)));
+    tasks_ = static_cast<int>(std::clamp<int64_t>(jobs_, 1, tasks_for(cost)));
   }
 
   void run(Pointers pointers) const override {
     parallel_for(tasks_, [&](int task) {
-      const Range jobs = share_of(jobs_, task, tasks_);
-      for (int64_t job = jobs.begin; job < jobs.end; ++job) {
-        Head<T> head(problem_, pointers, job / jobs_per_item_, task);
+      const Pace pace{cost / std::max<int64_t>(jobs_, 1), tasks_};
+      balanced(share_of(jobs_, task, tasks_), pace, [&](int64_t job) {
+        Head<T> head(problem_, pointers, job / jobs_per_item_);
         problem_.attention.is_backward ? head.backward() : head.forward(queries_of(job));
-      }
+      });
     });
   }
 

@@ -1,5 +1,6 @@
 // Layer normalisation and its gradient, with the rows shared among threads.
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/simd/layer_norm_loops.h"
 #include "cpu/strategy.h"
 #include "cpu/threads.h"
@@ -52,8 +53,8 @@ class ForwardKernel final : public RowsKernel {
 
   void run(Pointers pointers) const override {
     const void* bias = norm_.has_bias ? pointers[norm_.has_weight ? 3 : 2] : nullptr;
-    parallel_for(tasks_, [&](int task) {
-      const Range rows = share_of(rows_, task, tasks_);
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      const Range rows = share_of(rows_, part, parts);
       loops_.forward(some_rows(pointers + 1, rows), bias, row(pointers[0], rows.begin));
     });
   }
@@ -66,13 +67,12 @@ class BackwardKernel final : public RowsKernel {
 
   void run(Pointers pointers) const override {
     parallel_for(tasks_, [&](int task) {
-      const Range parts = share_of(parts_, task, tasks_);
-      for (int64_t part = parts.begin; part < parts.end; ++part) {
+      balanced(share_of(parts_, task, tasks_), {cost / parts_, tasks_}, [&](int64_t part) {
         const Range rows{first_row(part), first_row(part + 1)};
         loops_.backward(some_rows(pointers + 4, rows), row(pointers[3], rows.begin),
                         row(pointers[0], rows.begin), row(pointers[1], part),
                         row(pointers[2], part));
-      }
+      });
     });
   }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/simd/loops.h"
 #include "cpu/strategy.h"
 #include "cpu/threads.h"
@@ -64,6 +65,7 @@ class FlatMap final : public Kernel {
         count_(count),
         result_size_(itemsize(step.to)),
         arity_(signature(step.formula).arity) {
+    bool has_rows = false;
     for (int place = 0; place < arity_; ++place) {
       const int index = step.operands[place];
       const Dtype dtype = operands[index].dtype;
@@ -72,14 +74,15 @@ class FlatMap final : public Kernel {
                            ? Input{index, static_cast<int>(periods[place]), 0, copy_loop(dtype)}
                            : Input{index, 0, itemsize(dtype), nullptr};
       has_short_ |= is_short;
+      has_rows |= is_short && periods[place] != 1;
     }
     cost = cost_of(step, count);
-    tasks_ = tasks_for(cost, count * itemsize(step.from));
+    tasks_ = has_rows ? 1 : tasks_for(cost, count * itemsize(step.from));
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_, [&](int task) {
-      run_range(pointers, tasks_ == 1 ? Range{0, count_} : share_of(count_, task, tasks_, grain));
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      run_range(pointers, parts == 1 ? Range{0, count_} : share_of(count_, part, parts, grain));
     });
   }
 
@@ -147,8 +150,8 @@ class StridedCopy final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_, [&](int task) {
-      tiling_.for_each_tile(task, tasks_, [&](const Tile& tile) {
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      tiling_.for_each_tile(part, parts, [&](const Tile& tile) {
         copy_(tiling_.block(pointers, 0, tile), tiling_.block(pointers, 1, tile), tile.rows,
               tile.columns);
       });
@@ -209,7 +212,7 @@ class TiledMap final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_, [&](int task) { run_task(pointers, task); });
+    parallel_parts(tasks_, cost, [&](int part, int parts) { run_part(pointers, part, parts); });
   }
 
   std::string strategy() const override { return tiling_.describe() + on_threads(tasks_); }
@@ -239,7 +242,7 @@ class TiledMap final : public Kernel {
     }
   };
 
-  void run_task(Pointers pointers, int task) const {
+  void run_part(Pointers pointers, int part, int parts) const {
     alignas(64) char buffers[Registers::budget];
     void* registers[Map::max_registers];
     Gathered gathered[Map::max_registers];
@@ -249,7 +252,7 @@ class TiledMap final : public Kernel {
       gathered[index] = {};
       next += registers_.length * registers_.itemsizes[index];
     }
-    tiling_.for_each_tile(task, tasks_, [&](const Tile& tile) {
+    tiling_.for_each_tile(part, parts, [&](const Tile& tile) {
       load(pointers, tile, registers, gathered);
       for (const Step& step : steps_) {
         const void* sources[max_arity];

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <pthread.h>
 
+#include <atomic>
 #include <mutex>
+#include <thread>
 
 namespace retape::kernel::cpu {
 
@@ -12,6 +15,30 @@ template <class Function>
 Function* find_in_blas(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
+
+/// Makes a fork wait for its end, since the child would inherit locks that nobody releases. A
+/// thread may have only one at a time.
+class NoFork {
+ public:
+  NoFork() {
+    const std::lock_guard lock(gate);
+    ++count;
+  }
+  NoFork(const NoFork&) = delete;
+  NoFork& operator=(const NoFork&) = delete;
+  ~NoFork() { --count; }
+
+ private:
+  static void close() {
+    gate.lock();
+    while (count > 0) std::this_thread::yield();
+  }
+  static void open() { gate.unlock(); }
+
+  static inline std::mutex gate;
+  static inline std::atomic<int> count = 0;
+  static inline const int fork_handler = pthread_atfork(close, open, open);
+};
 
 /// Holds OpenBLAS or MKL to the calling thread, and then gives its other users their setting back.
 class OneBlasThread {
@@ -70,6 +97,7 @@ class OneBlasThread {
   }
 
   static inline std::mutex mutex;
+  NoFork no_fork_;
 };
 
 }  // namespace retape::kernel::cpu

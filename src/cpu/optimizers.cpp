@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "cpu/backend.h"
+#include "cpu/evict.h"
 #include "cpu/simd/optimizer_loops.h"
 #include "cpu/strategy.h"
 
@@ -62,12 +63,16 @@ class OptimizerKernel final : public Kernel {
     const Operands tensors = operands.subspan(Options::settings);
     const Dtype dtype = tensors[0].dtype;
     loop_ = Rule::find_loop(dtype);
+    itemsize_ = itemsize(dtype);
     counts_.reserve(tensors.size() / stride_);
     for (std::size_t first = 0; first < tensors.size(); first += stride_) {
       counts_.push_back(product(tensors[first].shape));
-      cost += 10 + counts_.back() * itemsize(dtype) / Rule::bytes_per_nanosecond;
+      cost += 10 + counts_.back() * itemsize_ / Rule::bytes_per_nanosecond;
     }
     tasks_ = tasks_for(cost);
+    // Every thread has read the weights, but those of a large model have left the caches since.
+    constexpr int64_t most_cached_bytes = 16 << 20;
+    evicts_ = tasks_ > 1 && cost < most_cached_bytes / Rule::bytes_per_nanosecond;
   }
 
   void run(Pointers pointers) const override {
@@ -109,7 +114,12 @@ class OptimizerKernel final : public Kernel {
       const double earlier = Rule::counts_steps(options_) ? step_count(pointers, parameter) : 0;
       if (step_made_for != earlier) step = Rule::step(options_, pointers, earlier);
       step_made_for = earlier;
-      loop_(step, tensors_of(pointers, parameter), share(parameter, task));
+      const Pointers tensors = tensors_of(pointers, parameter);
+      const Range own = share(parameter, task);
+      if (evicts_) {
+        evict(static_cast<std::byte*>(tensors[0]) + own.begin * itemsize_, own.size() * itemsize_);
+      }
+      loop_(step, tensors, own);
     }
   }
 
@@ -117,7 +127,9 @@ class OptimizerKernel final : public Kernel {
   int stride_;
   OptimizerLoop<typename Rule::Step> loop_;
   PoolVector<int64_t> counts_;
+  int64_t itemsize_;
   int tasks_;
+  bool evicts_;
 };
 
 template <class Rule>

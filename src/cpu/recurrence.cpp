@@ -59,7 +59,9 @@ class Sequence {
   }
 
   void multiply(int64_t step, Range rows, Range columns) const {
-    const gemm::Product part = product(step).rows(rows);
+    gemm::Lookahead ahead = lookahead_of(recurrence_.is_backward ? step - 1 : step, rows);
+    gemm::Product part = product(step).rows(rows);
+    if (columns.size() == problem_.columns) part.ahead = &ahead;
     if (!problem_.packs()) {
       const gemm::Product block = part.columns(columns);
       return gemm::Native(dtype_of<T>, block).multiply(block);
@@ -90,6 +92,21 @@ class Sequence {
  private:
   bool is_lstm() const { return recurrence_.cell == Recurrence::Cell::lstm; }
   bool is_gru() const { return recurrence_.cell == Recurrence::Cell::gru; }
+
+  // What the gates of a step read and write.
+  gemm::Lookahead lookahead_of(int64_t step, Range rows) const {
+    gemm::Lookahead ahead;
+    if (step < 0) return ahead;
+    const auto look_at = [&](Place place) {
+      const Matrix first = at(place, step).from(rows.begin, 0);
+      ahead.add(first.data, problem_.operands[place].shape[2] * sizeof(T), rows.size(),
+                first.row_stride * sizeof(T));
+    };
+    look_at(recurrence_.is_backward ? Place::projected_grad : Place::projected);
+    if (recurrence_.memories() != 0) look_at(Place::memory);
+    look_at(recurrence_.is_backward ? Place::grad : Place::hidden);
+    return ahead;
+  }
 
   gemm::Product product(int64_t step) const {
     gemm::Product product;

@@ -1,5 +1,6 @@
 // Softmax and its logarithm, with the rows shared among threads.
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/simd/softmax_loops.h"
 #include "cpu/strategy.h"
 #include "cpu/threads.h"
@@ -19,8 +20,8 @@ class SoftmaxKernel final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_, [&](int task) {
-      const Range rows = share_of(rows_, task, tasks_);
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      const Range rows = share_of(rows_, part, parts);
       const int64_t offset = rows.begin * row_bytes_;
       loop_(static_cast<char*>(pointers[0]) + offset, static_cast<char*>(pointers[1]) + offset,
             rows.size(), n_);

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "cpu/balance.h"
 #include "kernel/kernel.h"
 
 namespace retape::kernel::cpu {
@@ -43,6 +44,18 @@ bool comes_true_soon(const Condition& ready) {
   while (!ready()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::yield();
+  }
+  return true;
+}
+
+// The same for a thread of the team, which meanwhile takes work from slower ones.
+template <class Condition>
+bool comes_true_while_helping(int thread, const Condition& ready) {
+  Inbox& inbox = Inbox::of(thread);
+  while (!ready()) {
+    inbox.open();
+    const bool is_in_time = comes_true_soon([&] { return ready() || !inbox.is_free(); });
+    if (!inbox.close() && !is_in_time) return false;
   }
   return true;
 }
@@ -86,7 +99,7 @@ struct Job {
 };
 
 // All that the caller and one worker say to each other, in one cache line.
-class alignas(64) Slot {
+class alignas(cache_line) Slot {
  public:
   void post(const Job& job) {
     job_ = job;
@@ -97,13 +110,14 @@ class alignas(64) Slot {
   bool withdraw() { return is(State::posted) && change(State::posted, State::idle); }
 
   void await() {
-    if (comes_true_soon([&] { return !is(State::running); })) return;
+    if (comes_true_while_helping(0, [&] { return !is(State::running); })) return;
     if (change(State::running, State::awaited)) state_.wait(State::awaited);
   }
 
   [[noreturn]] void serve(int thread) {
+    is_on_team = true;
     while (true) {
-      if (!comes_true_soon([&] { return is(State::posted); })) {
+      if (!comes_true_while_helping(thread, [&] { return is(State::posted); })) {
         if (change(State::idle, State::asleep)) state_.wait(State::asleep);
       } else if (change(State::posted, State::running)) {
         job_.run_tasks_of(thread);
@@ -139,17 +153,22 @@ class Team {
   void run(const Job& job) {
     if (workers_ < job.threads - 1) hire(job.threads - 1);
     for (int thread = 1; thread < job.threads; ++thread) slots_[thread].post(job);
+    is_on_team = true;
     job.run_tasks_of(0);
     for (int thread = 1; thread < job.threads; ++thread) {
       if (slots_[thread].withdraw()) job.run_tasks_of(thread);
     }
     for (int thread = 1; thread < job.threads; ++thread) slots_[thread].await();
+    is_on_team = false;
     reserved_.store(false, std::memory_order_release);
   }
 
   // A forked child has none of its parent's other threads.
   void reset() {
-    for (Slot& slot : slots_) slot.reset();
+    for (int thread = 0; thread < max_tasks; ++thread) {
+      slots_[thread].reset();
+      Inbox::of(thread).reset();
+    }
     workers_ = 0;
     reserved_ = false;
   }

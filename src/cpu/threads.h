@@ -8,6 +8,8 @@
 
 namespace retape::kernel::cpu {
 
+inline constexpr std::int64_t cache_line = 64;
+
 /// No kernel splits into more tasks, so that partial results fit on the stack.
 inline constexpr int max_tasks = 64;
 
@@ -37,6 +39,10 @@ struct Range {
   std::int64_t end;
 
   std::int64_t size() const { return end - begin; }
+  /// The part that lies in [0, count).
+  Range within(std::int64_t count) const {
+    return {std::clamp<std::int64_t>(begin, 0, count), std::clamp<std::int64_t>(end, 0, count)};
+  }
 };
 
 /// The share of [0, count) that `task` of `tasks` takes. Shares begin at multiples of `grain`.

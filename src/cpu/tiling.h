@@ -26,7 +26,7 @@ class Tiling {
   bool is_direct(int operand) const {
     const Walk& walk = walks_[operand];
     return (tile_columns_ == 1 || walk.column_stride == 1) &&
-           (tile_rows_ == 1 || walk.row_stride == tile_columns_);
+           (tile_rows_ == 1 || (tile_columns_ == columns_ && walk.row_stride == columns_));
   }
 
   /// An operand's part of `tile`.

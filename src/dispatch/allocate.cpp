@@ -33,7 +33,7 @@ Tensor make_tensor(Ref<Storage> storage, const Layout& layout, Device device) {
 Tensor allocate(std::string_view op, const TensorType& type, Device device) {
   check_sizes(op, type.shape);
   if (device == meta || context.inferring) {
-    return make_tensor(Ref<Storage>::make(0), dense_layout(type.dtype, resolve(type.shape)), meta);
+    return make_tensor(Ref<Storage>::make(0, meta), dense_layout(type.dtype, resolve(type.shape)));
   }
   Ref<Storage> storage = storage_for(type, device);
   if (context.recorder) {

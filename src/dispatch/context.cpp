@@ -37,6 +37,11 @@ void detail::write_cell(const std::shared_ptr<CellState>& cell, double value) {
   cell->value = value;
 }
 
+void detail::advance_cell(CellState& cell) {
+  ++cell.value;
+  cell.only_rises = true;
+}
+
 Dtype get_default_dtype() { return defaults_to_float64() ? float64 : float32; }
 
 void set_default_dtype(Dtype dtype) {

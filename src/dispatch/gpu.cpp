@@ -31,7 +31,7 @@ void check_index(int index) {
 kernel::Gpu& gpu() {
   static kernel::Gpu& opened = []() -> kernel::Gpu& {
     check_index(gpu_index());
-    kernel::Gpu& card = cuda_module().open(gpu_index(), allows_tf32);
+    kernel::Gpu& card = cuda_module().open(allows_tf32);
     gpu_memory = &card;
     return card;
   }();

@@ -25,9 +25,7 @@ Ref<kernel::Kernel> prepare(const kernel::Primitive& primitive, kernel::Operands
 }
 
 void copy_elements(const Tensor& to, const Tensor& from) {
-  const kernel::Instruction copy{
-      kernel::formula_of<kernel::Copy>, from.dtype(), to.dtype(), 0, {1}};
-  Launch("to", kernel::Map{{copy}}).write(to).read(from).run();
+  Launch("to", kernel::copy_map(from.dtype(), to.dtype())).write(to).read(from).run();
 }
 
 void require_data(std::string_view op, const Storage& storage) {

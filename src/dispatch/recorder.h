@@ -30,6 +30,8 @@ class Recorder {
   virtual void see(const Tensor& tensor) = 0;
   /// The plan holds only while `condition` does.
   virtual void guard(std::function<bool()> condition) = 0;
+  /// Once this is true a guard fails for good, so that the plan's memory can go.
+  virtual void expire_when(std::function<bool()> condition) = 0;
 
   // State that outlives the step. Reads become guards, and writes happen when the plan runs.
   virtual double read(const std::shared_ptr<detail::CellState>& cell) = 0;

@@ -38,6 +38,15 @@ Tensor carried(const Tensor& tensor) {
   return widened(tensor).to(Group::carrier_of(tensor.device())).contiguous();
 }
 
+// Open MPI's sums of bytes wrap around in some elements and saturate in others, and NCCL's minimum
+// and maximum lose a NaN.
+Tensor reducible(const Tensor& tensor, ReduceOp op) {
+  if (tensor.dtype() == uint8 || tensor.dtype() == int8) return tensor.to(int32);
+  const bool is_extreme = op == ReduceOp::min || op == ReduceOp::max;
+  return is_extreme && tensor.is_floating_point() && is_gpu(tensor.device()) ? tensor.to(cpu)
+                                                                             : tensor;
+}
+
 Combine combination(ReduceOp op, Dtype dtype) {
   if (op == ReduceOp::min || (op == ReduceOp::product && dtype == bool_)) return Combine::min;
   if (op == ReduceOp::max || dtype == bool_) return Combine::max;
@@ -101,7 +110,7 @@ void all_reduce(std::string_view purpose, const Tensor& tensor, ReduceOp op) {
   check_writable("all_reduce", tensor, false);
   if (size == 1) return;
   const NoGrad no_grad;
-  const Tensor dense = carried(tensor);
+  const Tensor dense = carried(reducible(tensor, op));
   const Dtype dtype = dense.dtype() == bool_ ? uint8 : dense.dtype();
   exchange("all_reduce", label_of(purpose, tensor), dense.device(),
            [count = dense.numel(), dtype, combine = combination(op, dense.dtype())](

@@ -107,11 +107,12 @@ void Group::close() {
   start({"destroy_process_group"});
 }
 
+// CUDA may be down by now, so nothing is joined. An error is that of the ranks that still had work.
 void Group::say_goodbye() noexcept {
-  try {
-    run({"its exit"});
-  } catch (const std::exception&) {  // The error is that of the ranks that still had work.
-  }
+  if (size() == 1) return;
+  const OutsideHost outside(true);
+  await_started();
+  perform({"its exit"});
 }
 
 Device Group::carrier_of(Device device) { return is_gpu(device) && nccl_module() ? device : cpu; }
@@ -130,10 +131,11 @@ void Group::start(Exchange exchange) {
   if (size() == 1) return;
   if (exchange.device != cpu || !transport_->allows_threads()) {
     const OutsideHost outside(true);
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return started_.empty(); });
-    lock.unlock();
-    return perform(exchange);
+    await_started();
+    perform(exchange);
+    const std::lock_guard lock(mutex_);
+    if (exchange.device != cpu) unjoined_.push_back(std::move(exchange));
+    return;
   }
   const std::lock_guard lock(mutex_);
   if (!std::exchange(has_thread_, true)) std::thread([this] { serve(); }).detach();
@@ -143,10 +145,16 @@ void Group::start(Exchange exchange) {
 
 void Group::finish() {
   const OutsideHost outside(true);
+  await_started();
+  const std::lock_guard lock(mutex_);
+  if (gpu_channel_) gpu_channel_->join();
+  unjoined_.clear();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Group::await_started() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return started_.empty(); });
-  if (failure_) std::rethrow_exception(failure_);
-  if (gpu_channel_) gpu_channel_->join();
 }
 
 void Group::serve() {
@@ -169,7 +177,8 @@ void Group::perform(const Exchange& exchange) {
   try {
     meet(exchange.device == cpu ? exchange.label : exchange.label + " over NCCL");
     if (exchange.device != cpu && !gpu_channel_) {
-      gpu_channel_ = nccl_module()->connect(*transport_, gpu().index(), gpu().stream());
+      gpu().empty_cache();  // NCCL needs room for its buffers.
+      gpu_channel_ = nccl_module()->connect(*transport_, gpu_index(), gpu().stream());
     }
     if (exchange.work) exchange.work(exchange.device == cpu ? *transport_ : *gpu_channel_);
   } catch (const std::exception&) {

@@ -9,6 +9,7 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "kernel/transport.h"
 #include "retape/device.h"
@@ -49,6 +50,7 @@ class Group {
  private:
   Group();
   void share_host();
+  void await_started();
   void perform(const Exchange& exchange);
   void meet(const std::string& label);
   [[noreturn]] void serve();
@@ -65,6 +67,7 @@ class Group {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Exchange> started_;
+  std::vector<Exchange> unjoined_;  // They hold memory that a GPU's channel may still be writing.
   bool has_thread_ = false;
   // Once the ranks are out of step, nothing can bring them back.
   std::exception_ptr failure_;

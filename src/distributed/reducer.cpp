@@ -100,6 +100,7 @@ class Reducer::Averaging final : public Round {
     }
     send_full_buckets();
     wait();
+    share_faults();
     for (const Slot& slot : slots_) hand_back(slot);
     broadcast_together("the broadcast of the buffers", reducer_.buffers_);
     reducer_.is_due_ = false;
@@ -132,6 +133,9 @@ class Reducer::Averaging final : public Round {
     for (; sent_ < buckets_.size() && buckets_[sent_].end_slot <= filled_slots_; ++sent_) {
       const Bucket& bucket = buckets_[sent_];
       const Tensor& memory = bucket.memory;
+      if (bucket.verdict) {
+        memory[*bucket.verdict].copy_(checks_have_passed(slots_[bucket.first_slot].device));
+      }
       // It may go on after the step that started it has failed, so it holds the memory itself.
       const Exchange exchange{bucket.label, memory.device(),
                               [storage = impl(memory).storage, count = memory.numel(),
@@ -152,6 +156,18 @@ class Reducer::Averaging final : public Round {
                   kernel::External{[](kernel::Pointers) { Group::get(op_name).finish(); }});
     for (const Bucket& bucket : buckets_) launch.update(bucket.memory);
     launch.run();
+  }
+
+  // A GPU whose check on data has failed skips its update. So must the others, or they would part.
+  void share_faults() const {
+    for (const Bucket& bucket : buckets_) {
+      if (!bucket.verdict) continue;
+      const Tensor passed = bucket.memory[*bucket.verdict];
+      require(op_name,
+              "a check on data has failed on another rank. The count of ranks that passed must be "
+              "the world's size",
+              passed == get_world_size(), passed);
+    }
   }
 
   // A parameter that no rank has a gradient for keeps none, so that the optimizer skips it.
@@ -279,7 +295,11 @@ void Reducer::lay_out() {
       slot.offset = std::exchange(count, count + product(slot.type.shape));
     }
     for (std::size_t slot = first; slot < end; ++slot) slots[slot].flag = count++;
-    buckets.push_back({first, end,
+    const bool is_last_on_gpu =
+        is_gpu(device) && std::none_of(slots.begin() + end, slots.end(),
+                                       [](const Slot& slot) { return is_gpu(slot.device); });
+    const auto verdict = is_last_on_gpu ? std::optional(count++) : std::nullopt;
+    buckets.push_back({first, end, verdict,
                        message("backward, with bucket ", buckets.size(), " of ", count, " ", dtype),
                        empty({count}, {dtype, Group::carrier_of(device)})});
   }

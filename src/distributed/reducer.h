@@ -41,6 +41,8 @@ class Reducer final : public GradientSink {
   struct Bucket {
     std::size_t first_slot;
     std::size_t end_slot;
+    /// On a GPU, where it counts the ranks whose checks on data have passed.
+    std::optional<int64_t> verdict = {};
     std::string label = {};
     Tensor memory = {};
   };

@@ -65,7 +65,9 @@ InputFile::InputFile(std::string_view op, std::string path) : op_(op), path_(std
       fstat(file_, &status) != 0) {
     refuse("cannot be opened: ", reason());
   }
-  if (!S_ISREG(status.st_mode)) refuse("is not a regular file");
+  if (!S_ISREG(status.st_mode)) {
+    refuse("is not a regular file", S_ISDIR(status.st_mode) ? ", but a directory" : "");
+  }
   size_ = status.st_size;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -127,21 +128,34 @@ std::string write_header(const Json& structure, const std::vector<StateDict::Ent
 
 // Reading.
 
-// The parser has no limit of its own, and would build all of a deep text before we could look.
-bool nests_deeper(std::string_view json, int limit) {
+struct Bounds {
+  int64_t depth;
+  int64_t values_per_key = std::numeric_limits<int64_t>::max();
+};
+
+// The parser has no limits of its own, and would build all of a text before we could look.
+void check_bounds(const InputFile& file, std::string_view json, std::string_view what,
+                  Bounds most) {
   bool in_string = false;
   int64_t depth = 0;
-  for (std::size_t i = 0; i < json.size() && depth <= limit; ++i) {
+  int64_t commas = 0;
+  for (std::size_t i = 0; i < json.size(); ++i) {
     const char c = json[i];
     if (c == '\\') ++i;
     if (c == '"') in_string = !in_string;
-    if (!in_string) depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+    if (in_string) continue;
+    depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+    if (depth > most.depth) file.refuse("is damaged: its ", what, " nests too deep");
+    commas = c == ':' ? 0 : commas + (c == ',');
+    if (commas > most.values_per_key) {
+      file.refuse("is damaged: its ", what, " has a list of more than ", most.values_per_key,
+                  " values, but a tensor has at most ", max_rank, " axes");
+    }
   }
-  return depth > limit;
 }
 
-Json parse(const InputFile& file, std::string_view text, std::string_view what, int max_nesting) {
-  if (nests_deeper(text, max_nesting)) file.refuse("is damaged: its ", what, " nests too deep");
+Json parse(const InputFile& file, std::string_view text, std::string_view what, Bounds most) {
+  check_bounds(file, text, what, most);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -243,7 +257,7 @@ std::optional<Json> parse_structure(const InputFile& file, const Json& header) {
   const auto text = metadata->find(structure_key);
   if (text == metadata->end() || !text->is_string()) file.refuse("is damaged: it has no structure");
   // A dict takes three levels of JSON, and a tensor one.
-  return parse(file, text->get_ref<const std::string&>(), "structure", 3 * io::max_depth + 1);
+  return parse(file, text->get_ref<const std::string&>(), "structure", {3 * io::max_depth + 1});
 }
 
 // Throws a ValueError that says what is wrong with the structure.
@@ -340,7 +354,7 @@ void write_tree(const StateTree& state, const Write& write) {
 
 StateTree read_tree(const InputFile& file) {
   const std::string text = read_header(file);
-  const Json header = parse(file, text, "header", 3);
+  const Json header = parse(file, text, "header", {.depth = 3, .values_per_key = 64});
   if (!header.is_object()) file.refuse("is damaged: its header is not a JSON object");
   const std::optional<Json> structure = parse_structure(file, header);
   const int64_t data_start = 8 + std::ssize(text);

@@ -17,7 +17,6 @@ class Gpu : public GpuMemory {
   };
 
   virtual const Backend& backend() const = 0;
-  virtual int index() const = 0;
   virtual std::string name() const = 0;
   virtual void* stream() const = 0;
 
@@ -41,8 +40,8 @@ class Gpu : public GpuMemory {
 struct CudaModule {
   /// Throws a DeviceError that says what is missing, if there are none.
   int (*count_devices)();
-  /// Called once. The flag is read when a kernel is prepared.
-  Gpu& (*open)(int index, const std::atomic<bool>& allows_tf32);
+  /// Called once, for the card `gpu_index()`. The flag is read when a kernel is prepared.
+  Gpu& (*open)(const std::atomic<bool>& allows_tf32);
 };
 
 }  // namespace retape::kernel

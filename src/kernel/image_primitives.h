@@ -48,8 +48,9 @@ struct Convolution {
   Place writes = output;
   Method method = Method::patches;
   bool has_bias = false;
-  bool rectifies = false;  ///< relu follows the bias.
-  int tile = 0;            ///< Winograd's m.
+  bool rectifies = false;    ///< relu follows the bias.
+  bool accumulates = false;  ///< It adds to a filter that it writes. Only on the CPU.
+  int tile = 0;              ///< Winograd's m.
   Windows windows = {};
 
   bool operator==(const Convolution&) const = default;
@@ -72,6 +73,17 @@ struct Pool {
   Windows windows = {};
 
   bool operator==(const Pool&) const = default;
+};
+
+/// A convolution and then a pooling of what it writes, or a pooling's gradient and then a
+/// convolution that reads it. Operands: the convolution's, then the pooling's. Both list the images
+/// between them, which have a layout but no memory. Only plans make this, and only for the CPU.
+struct PooledConvolution {
+  Convolution convolution;
+  Pool pool;
+  Convolution::Place between;
+
+  bool operator==(const PooledConvolution&) const = default;
 };
 
 /// Two numbers for each channel, summed in double precision. Operands: two dense results (C), then

@@ -1,9 +1,12 @@
-// The words of the formulas for plain integers, and conversions between dtypes. Like
+// The words of the formulas for plain numbers, and conversions between dtypes. Like
 // `formulas-inl.h`, a device includes it inside its own namespace.
 
 /// How loops hold a T. Compilers vectorise bytes far better than bools.
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+template <class T>
+concept PlainNumber = std::is_arithmetic_v<T>;
 
 RETAPE_ANYWHERE inline bool either(bool a, bool b) { return a || b; }
 RETAPE_ANYWHERE inline bool both(bool a, bool b) { return a && b; }
@@ -13,17 +16,18 @@ RETAPE_ANYWHERE inline T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
 
-template <std::integral T>
+template <PlainNumber T>
 RETAPE_ANYWHERE inline T times(T a, T b) {
   return static_cast<T>(a * b);
 }
 
-template <std::integral T>
+/// In these two, a NaN in `x` stays.
+template <PlainNumber T>
 RETAPE_ANYWHERE inline T at_least(T x, T limit) {
   return x < limit ? limit : x;
 }
 
-template <std::integral T>
+template <PlainNumber T>
 RETAPE_ANYWHERE inline T at_most(T x, T limit) {
   return limit < x ? limit : x;
 }

@@ -109,7 +109,6 @@ struct Attention {
     value,       ///< (..., S, Ev)
     mask,        ///< (..., L, S), floating, or bool for the scores that count. Read if `has_mask`.
     stream,      ///< The int64 (seed, counter) of the dropout, if there is any. It stays as it is.
-    scratch,     ///< A dense row of `scratch_size` for each thread that may take part.
     result,      ///< (..., L, Ev)
     statistics,  ///< Dense (..., 2, L): each query's peak, and 1 over its sum of exponentials.
     grad,        ///< Of the result.
@@ -119,14 +118,8 @@ struct Attention {
     mask_grad,
   };
 
-  static constexpr std::int64_t block_queries = 64;
-  static constexpr std::int64_t block_keys = 128;
   /// Dropout goes by what Random would draw from the stream for (..., S, L rounded up to this).
   static constexpr std::int64_t draw_grain = 4;
-
-  static constexpr std::int64_t scratch_size(std::int64_t keys, std::int64_t both_depths) {
-    return (3 * std::min(keys, block_keys) + both_depths) * block_queries;
-  }
 
   double scale = 1;
   double dropout = 0;
@@ -339,8 +332,12 @@ struct External {
 
 using Primitive =
     std::variant<Map, Reduce, Scan, Argsort, Lapack, Softmax, LayerNorm, LayerNormBackward,
-                 Attention, Recurrence, Convolution, Pool, ChannelSums, Gemm, Gather, Scatter,
-                 Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam, Transfer, External>;
+                 Attention, Recurrence, Convolution, Pool, PooledConvolution, ChannelSums, Gemm,
+                 Gather, Scatter, Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam,
+                 Transfer, External>;
+
+/// The Map whose operands are a target of the dtype `to`, and its source.
+inline Map copy_map(Dtype from, Dtype to) { return {{{formula_of<Copy>, from, to, 0, {1}}}}; }
 
 inline bool is_copy(const Primitive& primitive) {
   const auto* map = std::get_if<Map>(&primitive);

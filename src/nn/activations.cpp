@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape::nn {
@@ -136,8 +137,12 @@ Tensor logsigmoid(const Tensor& x) {
 
 Tensor softplus(const Tensor& x, const SoftplusOptions& options) {
   check_floating("softplus", x.dtype());
-  if (options.beta != 1)
-    return softplus(x * options.beta, {.threshold = options.threshold}) / options.beta;
+  if (options.beta != 1) {
+    if (is_half(x)) return in_float32(x.dtype(), softplus, x, options);
+    const Tensor scaled = x * options.beta;  // It may overflow where the result is x.
+    return where(scaled > options.threshold, x,
+                 softplus(scaled, {.threshold = options.threshold}) / options.beta);
+  }
   return pointwise<kernel::Softplus>(
       {x, options.threshold},
       [](Grad g, First x, Second threshold) { return softplus_backward(g, x, threshold); },

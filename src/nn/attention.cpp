@@ -8,6 +8,8 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/apply.h"
+#include "dispatch/writes_nothing.h"
+#include "ops/batches.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "retape/config.h"
@@ -23,15 +25,6 @@ using Place = Attention::Place;
 
 constexpr std::string_view op_name = "scaled_dot_product_attention";
 
-Shape batch_of(const Shape& matrices) { return {matrices.begin(), matrices.end() - 2}; }
-int64_t rows_of(const Tensor& x) { return x.shape()[x.dim() - 2]; }
-
-Shape matrices(Shape batch, int64_t rows, int64_t columns) {
-  batch.push_back(rows);
-  batch.push_back(columns);
-  return batch;
-}
-
 Tensor with_dense_rows(const Tensor& x) { return x.stride(-1) == 1 ? x : x.contiguous(); }
 
 // The inputs of the op, in the order of Place. The last two may be undefined.
@@ -39,24 +32,19 @@ struct Inputs {
   Tensor query, key, value, mask, stream;
 
   Shape scores_shape(const Shape& batch) const {
-    return matrices(batch, rows_of(query), rows_of(key));
+    return each_of(batch, {rows_of(query), rows_of(key)});
   }
 
   // Adds the operands before Place::result.
   void add_to(Launch& launch, const Shape& batch) const {
     for (const Tensor* input : {&query, &key, &value}) {
       const Tensor x = with_dense_rows(*input);
-      launch.read(x, expanded(layout_of(x), matrices(batch, rows_of(x), x.size(-1))));
+      launch.read(x, expanded(layout_of(x), each_of(batch, {rows_of(x), x.size(-1)})));
     }
     // The query holds the place of what is absent.
     mask.defined() ? launch.read(mask, expanded(layout_of(mask), scores_shape(batch)))
                    : launch.read(query);
     launch.read(stream.defined() ? stream : query);
-
-    const int64_t jobs = product(batch) * ceil_div(rows_of(query), Attention::block_queries);
-    const Shape scratch{std::clamp<int64_t>(jobs, 1, get_num_threads()),
-                        Attention::scratch_size(rows_of(key), key.size(-1) + value.size(-1))};
-    launch.write(allocate(op_name, {query.dtype(), scratch}, query.device()));
   }
 
   // The factors that the kernel's dropout gives the weights.
@@ -64,7 +52,7 @@ struct Inputs {
     if (query.device() == meta)
       return allocate(op_name, {query.dtype(), scores_shape(batch)}, meta);
     const int64_t queries = rows_of(query);
-    const Shape shape = matrices(batch, rows_of(key), round_up(queries, Attention::draw_grain));
+    const Shape shape = each_of(batch, {rows_of(key), round_up(queries, Attention::draw_grain)});
     const Tensor draws = allocate(op_name, {query.dtype(), shape}, query.device());
     Launch("rand", kernel::Random{}).write(draws).update(stream.clone()).run();
     return pointwise<kernel::DropoutMask>(
@@ -94,14 +82,15 @@ struct Attend : Op {
   // The result, and the statistics of its softmax.
   std::array<TensorType, 2> type(const Inputs& x) const {
     const int64_t queries = rows_of(x.query);
-    return {{{x.query.dtype(), stored(matrices(batch, queries, x.value.shape().back()))},
-             {x.query.dtype(), matrices(batch, 2, queries)}}};
+    return {{{x.query.dtype(), stored(each_of(batch, {queries, x.value.shape().back()}))},
+             {x.query.dtype(), each_of(batch, {2, queries})}}};
   }
 
   void launch(const std::array<Tensor, 2>& results, const Inputs& x) const {
     Launch launch(name, attention);
     x.add_to(launch, batch);
-    launch.write(shown(results[0])).write(results[1]).run();
+    launch.write(shown(results[0])).write(results[1]);
+    if (!writes_nothing(launch, Place::result)) launch.run();
   }
 
   static Saves saves(int /*input*/) { return {.inputs = 0b11111, .outputs = 0b11}; }
@@ -125,7 +114,7 @@ struct Attend : Op {
     launch.read(with_dense_rows(shown(pass.grad())));
 
     const auto written = [&](int64_t rows, int64_t columns) {
-      const TensorType type{x.query.dtype(), stored(matrices(batch, rows, columns))};
+      const TensorType type{x.query.dtype(), stored(each_of(batch, {rows, columns}))};
       Tensor grad = shown(allocate(name, type, x.query.device()));
       launch.write(grad);
       return grad;
@@ -133,7 +122,7 @@ struct Attend : Op {
     const auto like = [&](const Tensor& input) { return written(rows_of(input), input.size(-1)); };
     Gradients grads{like(x.query), like(x.key), like(x.value)};
     if (pass.wants(Place::mask)) grads[Place::mask] = written(rows_of(x.query), rows_of(x.key));
-    launch.run();
+    if (!writes_nothing(launch, Place::result)) launch.run();
     return grads;
   }
 

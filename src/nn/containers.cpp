@@ -9,10 +9,7 @@ void Revision::watch() const {
   if (context.recorder) static_cast<void>(static_cast<int>(count_));
 }
 
-void Revision::raise() {
-  const Unrecorded now;
-  count_ += 1;
-}
+void Revision::raise() { advance_cell(*count_.state()); }
 
 int64_t checked_position(std::string_view container, int64_t index, int64_t size) {
   if (index < -size || index >= size) {

@@ -1,11 +1,11 @@
 #include "retape/distributions.h"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "ops/batches.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "ops/require.h"
@@ -19,11 +19,6 @@ namespace retape::distributions {
 namespace {
 
 const double log_root_two_pi = std::log(2 * std::numbers::pi) / 2;
-
-Shape joined(Shape front, const Shape& back) {
-  for (const int64_t size : back) front.push_back(size);
-  return front;
-}
 
 void require_number(std::string_view op, std::string_view rule, const Tensor& x) {
   require(op, rule, !isnan(x), x);
@@ -61,8 +56,14 @@ Normal::Normal(const Operand& loc, const Operand& scale, const NormalOptions& op
     : validates_(options.validate_args) {
   const Dtype common = result_type(loc, scale);
   const Dtype dtype = is_floating_point(common) ? common : get_default_dtype();
-  loc_ = loc.tensor() ? loc.tensor()->to(dtype) : full({}, loc.number(), {dtype});
-  scale_ = scale.tensor() ? scale.tensor()->to(dtype) : full({}, scale.number(), {dtype});
+  const auto as_tensor = [&](const Operand& x, const Operand& other) {
+    const Device device = other.tensor() ? other.tensor()->device() : cpu;
+    if (!x.tensor()) return full({}, x.number(), {dtype, device});
+    return is_gpu(device) && x.tensor()->shape().empty() ? x.tensor()->to(device).to(dtype)
+                                                         : x.tensor()->to(dtype);
+  };
+  loc_ = as_tensor(loc, scale);
+  scale_ = as_tensor(scale, loc);
   if (validates_) {
     require_number("Normal", "loc must be a number", loc_);
     require("Normal", "scale must be positive", scale_ > 0, scale_);
@@ -80,7 +81,7 @@ Tensor Normal::sample(const Shape& sample_shape) const {
 }
 
 Tensor Normal::rsample(const Shape& sample_shape) const {
-  const Shape shape = joined(sample_shape, batch_shape());
+  const Shape shape = each_of(sample_shape, batch_shape());
   return addcmul(loc_, scale_, randn(shape, {.dtype = loc_.dtype(), .device = loc_.device()}));
 }
 
@@ -138,7 +139,7 @@ Tensor Categorical::mode() const { return argmax(parameter_of(chances_), -1); }
 Tensor Categorical::sample(const Shape& sample_shape) const {
   const NoGrad no_grad;
   const Tensor weights = probs();
-  const Shape shape = joined(sample_shape, batch_shape());
+  const Shape shape = each_of(sample_shape, batch_shape());
   const int64_t count = element_count(sample_shape);
   if (count == 0) return empty(shape, {int64, weights.device()});
   const Tensor rows = weights.reshape({element_count(batch_shape()), weights.shape().back()});
@@ -154,13 +155,14 @@ Tensor Categorical::log_prob(const Tensor& value) const {
             (index >= 0) & (index < categories) & (index == value), value);
   }
   const Shape shape = common_shape("log_prob", value.shape(), batch_shape());
-  return gather(all.expand(joined(shape, {categories})), -1, index.expand(shape).unsqueeze(-1))
+  return gather(all.expand(each_of(shape, {categories})), -1, index.expand(shape).unsqueeze(-1))
       .squeeze(-1);
 }
 
 Tensor Categorical::entropy() const {
   // A masked category has the logit -inf, and its term must be 0.
-  return -sum(probs() * clamp_min(logits(), std::numeric_limits<float>::lowest()), -1);
+  const Tensor all = logits();
+  return -sum(probs() * clamp_min(all, -limits_of(all.dtype()).max), -1);
 }
 
 Tensor kl_divergence(const Categorical& p, const Categorical& q) {
@@ -203,7 +205,7 @@ Tensor Bernoulli::variance() const {
 
 Tensor Bernoulli::sample(const Shape& sample_shape) const {
   const NoGrad no_grad;
-  return bernoulli(probs().expand(joined(sample_shape, batch_shape())));
+  return bernoulli(probs().expand(each_of(sample_shape, batch_shape())));
 }
 
 Tensor Bernoulli::log_prob(const Tensor& value) const {

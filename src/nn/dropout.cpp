@@ -17,9 +17,7 @@ double checked_probability(double p) {
 Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   const double p = checked_probability(options.p);
   if (!options.training || p == 0) return x;
-  if (!x.is_floating_point()) {
-    fail<DtypeError>("dropout: the dtype must be floating, but it is ", x.dtype());
-  }
+  check_floating("dropout", x.dtype());
   const Tensor mask =
       p == 1 ? constant(0, x.dtype())
              : pointwise<kernel::DropoutMask>(

@@ -4,6 +4,7 @@
 
 #include "dispatch/context.h"
 #include "nn/state.h"
+#include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/nn/init.h"
 #include "retape/ops/products.h"
@@ -13,10 +14,12 @@ namespace retape::nn {
 Tensor lazy_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const int64_t units = weight.size(0);
   // An input that `dense` will refuse settles nothing.
-  if (weight.size(1) != 0 || x.dim() == 0 || x.dtype() != weight.dtype()) {
+  if (weight.size(1) != 0 || x.dim() == 0 || product_dtype_of(x) != product_dtype_of(weight)) {
     return dense(x, weight, bias);
   }
-  const auto blank = [&] { return empty({units, x.shape().back()}, {x.dtype(), weight.device()}); };
+  const auto blank = [&] {
+    return empty({units, x.shape().back()}, {weight.dtype(), weight.device()});
+  };
   if (context.inferring) return dense(x, blank(), bias);
   if (x.size(-1) != 0) {
     const Unrecorded once;

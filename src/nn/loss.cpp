@@ -49,7 +49,7 @@ Tensor weighted_mean_or_sum(std::string_view op, const Tensor& input, const Tens
   if (!options.weight.defined()) return reduce(op, losses, options.reduction);
   check_same_shape(op, input, "weight", options.weight);
   const Tensor weighted = losses * options.weight;
-  if (options.reduction == Reduction::mean) return weighted.sum() / options.weight.sum();
+  if (options.reduction == Reduction::mean) return weighted.sum() / widened(options.weight).sum();
   return reduce(op, weighted, options.reduction);
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "autograd/zero_grad.h"
 #include "core/fail.h"
 #include "core/tensor_impl.h"
 #include "nn/state.h"
@@ -136,7 +137,7 @@ void Module::train(bool mode) {
   for (Module* module : parts.modules) module->training_ = mode;
 }
 
-void Module::zero_grad(bool set_to_none) const { nn::zero_grad(parameters(), set_to_none); }
+void Module::zero_grad(bool set_to_none) const { autograd::zero_grad(parameters(), set_to_none); }
 
 void Module::requires_grad_(bool requires_grad) const {
   for (const Tensor& parameter : parameters()) parameter.requires_grad_(requires_grad);

@@ -1,13 +1,17 @@
 // Vectors over their norms.
 
+#include <cmath>
+
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/nn/normalization.h"
 #include "retape/ops.h"
 
 namespace retape::nn {
 
 Tensor normalize(const Tensor& x, const NormalizeOptions& options) {
+  if (is_half(x)) return in_float32(sum_dtype_of(x), normalize, x, options);
   check_floating("normalize", x.dtype());
   Axes::of("normalize", options.dim, x.dim());
   return x / clamp_min(norm(x, options.p, options.dim, {.keepdim = true}), options.eps);
@@ -17,6 +21,9 @@ Tensor cosine_similarity(const Tensor& a, const Tensor& b, const CosineSimilarit
   constexpr std::string_view op = "cosine_similarity";
   const Dtype dtype = result_type(a, b);
   check_floating(op, dtype);
+  if (is_half(dtype)) {
+    return in_float32(sum_dtype_of(a.dtype() == dtype ? a : b), cosine_similarity, a, b, options);
+  }
   const Shape shape = common_shape(op, a.shape(), b.shape());
   const int64_t axis = wrap_axis(op, options.dim, shape.size());
 
@@ -24,6 +31,10 @@ Tensor cosine_similarity(const Tensor& a, const Tensor& b, const CosineSimilarit
   const auto length = [&](const Tensor& x) {
     Shape own = x.shape();
     while (own.size() < shape.size()) own.insert(0, 1);
+    if (!own.empty() && own[axis] == 1 && shape[axis] > 1) {
+      const Tensor single = norm(x.to(dtype).expand(own), 2, axis);
+      return clamp_min(single * std::sqrt(shape[axis]), options.eps);
+    }
     if (!own.empty()) own[axis] = shape[axis];
     return clamp_min(norm(x.to(dtype).expand(own), 2, axis), options.eps);
   };

@@ -23,12 +23,17 @@ Tensor Sequential::operator()(const Tensor& x) const {
 }
 
 void Sequential::members(Visitor& visit) {
-  for (std::size_t i = 0; i < layers_.size(); ++i) visit(std::to_string(i), layers_[i].module());
+  for (int64_t i = 0; i < size(); ++i) visit(std::to_string(i), layers_[i].module());
 }
 
 void Sequential::append(AnyModule layer) {
   layers_.push_back(std::move(layer));
   revision_.raise();
+}
+
+int64_t Sequential::size() const {
+  revision_.watch();
+  return std::ssize(layers_);
 }
 
 const AnyModule& Sequential::operator[](int64_t index) const {

@@ -21,9 +21,6 @@ void convert(const Tensor& tensor, Dtype dtype);
 /// Moves a tensor and its gradient, in place.
 void move(const Tensor& tensor, Device device);
 
-/// Drops or zeroes the gradients.
-void zero_grad(const std::vector<Tensor>& parameters, bool set_to_none);
-
 /// Tells compiled steps that `tensor`, which may be undefined, has lost its place in a module.
 void note_replaced(const Tensor& tensor);
 

@@ -52,7 +52,7 @@ Tensor simple_power(const Tensor& base, Scalar exponent) {
   if (power == 0.5) return sqrt(x);
   if (power == -0.5) return rsqrt(x);
   if (power == -1) return reciprocal(x);
-  if (power == -2) return reciprocal(square(x));
+  if (power == -2 && !is_half(dtype)) return reciprocal(square(x));
   return {};
 }
 

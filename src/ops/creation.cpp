@@ -158,7 +158,9 @@ Tensor tensor(const NestedValues& values, const TensorOptions& options) {
   Dtype widest = numbers.empty() ? float64 : bool_;
   for (const Scalar number : numbers) {
     widest = promote_types(widest, number.dtype());
-    if (options.dtype) check_fits("tensor", number, *options.dtype);
+    if (options.dtype && !is_floating_point(*options.dtype)) {
+      check_fits("tensor", number, *options.dtype);
+    }
   }
   return tabulate("tensor", values.shape(), widest == float64 ? get_default_dtype() : widest,
                   options, [&](int64_t i) { return numbers[i]; });

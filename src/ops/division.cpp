@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "ops/require.h"
 #include "retape/ops/elementwise.h"
 
@@ -77,6 +78,7 @@ Tensor trunc(const Tensor& x) { return rounded<kernel::Trunc>(x); }
 Tensor round(const Tensor& x, int64_t decimals) {
   if (decimals == 0) return rounded<kernel::Round>(x);
   check_floating("round", x.dtype());
+  if (is_half(x)) return round(widened(x), decimals).to(x.dtype());
   // A positive power of ten is exact, and its reciprocal isn't.
   const double power = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   return decimals > 0 ? round(x * power) / power : round(x / power) * power;

@@ -1,5 +1,6 @@
 // Largest and smallest elements, and where they are.
 
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "ops/gather.h"
 #include "ops/reduce.h"
@@ -32,7 +33,8 @@ struct Extreme : Op {
 
   Tensor gradient(const Backward& pass, int /*input*/) const {
     const Tensor x = pass.input(0);
-    const Tensor tied = (x == reduced.restore(pass.output(), x.shape())).to(x.dtype());
+    const Tensor tied =
+        (x == reduced.restore(pass.output(), x.shape())).to(computing_dtype(x.dtype()));
     const Tensor ties = sum(tied, reduced.dims(x.dim()), {.keepdim = true});
     return reduced.restore(pass.grad(), x.shape()) / ties * tied;
   }

@@ -71,9 +71,17 @@ Tensor addmm(const Tensor& input, const Tensor& a, const Tensor& b, const AddmmO
     if (factor.to<double>() == 1) return x;
     return x.is_floating_point() ? x * factor : x * factor.to<int64_t>();
   };
-  const Tensor bias = options.beta.to<double>() == 0 ? where(full({}, false), input, 0)
-                                                     : scaled(input, options.beta);
-  return batch_matmul(scaled(a, options.alpha), b, bias, {.transpose_b = false});
+  const bool is_plain = options.alpha.to<double>() == 1 && options.beta.to<double>() == 1;
+  if (is_plain && !gives_half(a, b)) return batch_matmul(a, b, input, {.transpose_b = false});
+
+  // Both terms are scaled in the dtype of the sums, where a factor or the input alone might
+  // overflow.
+  const Tensor sums = gives_half(a, b) ? matmul(a, b, {.out_dtype = float32}) : matmul(a, b);
+  const Tensor wide = input.to(sums.dtype());
+  const Tensor bias =
+      options.beta.to<double>() == 0 ? where(full({}, false), wide, 0) : scaled(wide, options.beta);
+  const Tensor result = scaled(sums, a.shape()[1] == 0 ? 1 : options.alpha) + bias;
+  return gives_half(a, b) ? result.to(product_dtype_of(a)) : result;
 }
 
 }  // namespace retape

@@ -1,5 +1,6 @@
 #include "ops/in_place.h"
 
+#include <cmath>
 #include <set>
 
 #include "core/dtypes.h"
@@ -118,7 +119,11 @@ Tensor apart_from(const Tensor& target, const Tensor& source) {
 }
 
 void check_fits(std::string_view name, Scalar value, Dtype dtype) {
-  if (!fits(value, dtype)) fail<ValueError>(name, ": ", value, " overflows ", dtype);
+  const auto real = value.to<double>();
+  const bool is_too_large =
+      is_floating_point(dtype) && std::isfinite(real) && std::abs(real) > limits_of(dtype).max;
+  if (is_too_large || !fits(value, dtype))
+    fail<ValueError>(name, ": ", value, " overflows ", dtype);
 }
 
 void take_result(std::string_view name, const Tensor& target, const Tensor& result,

@@ -155,6 +155,10 @@ Dtype product_dtype(std::string_view op, Dtype a, Dtype b, std::optional<Dtype> 
        (is_half(a) && result == float32))) {
     return result;
   }
+  if (a != b && !bytes) {
+    fail<DtypeError>(op, ": cannot multiply ", a, " by ", b,
+                     ". Convert one to the other's dtype, with .float() or .to(dtype).");
+  }
   fail<DtypeError>(
       op, ": cannot multiply ", a, " by ", b, wanted ? message(" into ", *wanted) : "",
       ". Both must have one dtype, floating or int32 or int64, which the result has too; or ",

@@ -1,6 +1,7 @@
 #include "ops/product.h"
 
 #include "core/sizes.h"
+#include "ops/batches.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "ops/region.h"
@@ -18,20 +19,12 @@ std::string_view name_of(const ProductForm& form) {
               [(form.transpose_a ? 2 : 0) + (form.transpose_b ? 1 : 0)];
 }
 
-Shape batch_of(const Shape& shape) { return {shape.begin(), shape.end() - 2}; }
-
-Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
-  batch.push_back(rows);
-  batch.push_back(columns);
-  return batch;
-}
-
 // An operand as the GEMM reads it: transposed by its strides, and broadcast over the batch.
 Layout as_matrices(const Tensor& x, bool transpose, const Shape& batch) {
   const int64_t last = x.dim() - 1;
   const Layout layout = transpose ? transposed(layout_of(x), last - 1, last) : layout_of(x);
   if (batch.empty()) return layout;
-  return expanded(layout, with_matrix(batch, layout.shape[last - 1], layout.shape[last]));
+  return expanded(layout, each_of(batch, {layout.shape[last - 1], layout.shape[last]}));
 }
 
 struct GemmLayouts {
@@ -83,7 +76,7 @@ Tensor fold_into_rows(const Tensor& factor, Axes summed, int64_t batch_rank) {
     rows *= padded[axis];
   }
   order.push_back(batch_rank + 1);
-  return factor.view(padded).permute(order).reshape(with_matrix(folded, rows, padded.back()));
+  return factor.view(padded).permute(order).reshape(each_of(folded, {rows, padded.back()}));
 }
 
 // x y, summed over the batch axes along which an operand of `shape` was shared. Those axes join the
@@ -162,8 +155,8 @@ struct Product : Op {
 std::optional<Shape> product_shape(const ProductForm& form, const Shape& a, const Shape& b) {
   const std::optional<Shape> batch = broadcast(batch_of(a), batch_of(b));
   if (!batch) return std::nullopt;
-  return with_matrix(*batch, a[a.size() - (form.transpose_a ? 1 : 2)],
-                     b[b.size() - (form.transpose_b ? 2 : 1)]);
+  return each_of(
+      *batch, {a[a.size() - (form.transpose_a ? 1 : 2)], b[b.size() - (form.transpose_b ? 2 : 1)]});
 }
 
 Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const Tensor& bias) {
@@ -171,11 +164,8 @@ Tensor product(const ProductForm& form, const Tensor& a, const Tensor& b, const 
 }
 
 Tensor without_vector_axis(const ProductForm& form, const Tensor& result, int64_t axis) {
-  return view_of_part(name_of(form), result, [&](Layout layout) {
-    layout.shape.erase(axis);
-    layout.strides.erase(axis);
-    return layout;
-  });
+  return view_of_part(name_of(form), result,
+                      [&](const Layout& layout) { return selected(layout, axis, 0); });
 }
 
 }  // namespace retape

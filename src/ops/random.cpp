@@ -180,7 +180,10 @@ const Tensor& Tensor::uniform_(double from, double to) const {
 
 const Tensor& Tensor::uniform_(double from, double to, const Generator& generator) const {
   if (!(from <= to)) fail<ValueError>("uniform_: from ", from, " must not be above to ", to);
-  return draw_into("uniform_", Kind::uniform, *this, from, to - from, generator);
+  for (const double bound : {from, to}) check_fits("uniform_", bound, dtype());
+  draw_into("uniform_", Kind::uniform, *this, from, to - from, generator);
+  // Rounding to a half takes many draws up to `to`.
+  return is_half(dtype()) ? masked_fill_(widened(*this) >= to, from) : *this;
 }
 
 const Tensor& Tensor::normal_(double mean, double std) const {

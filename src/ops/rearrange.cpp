@@ -42,6 +42,22 @@ Tensor repeat_blocks(std::string_view op, const Tensor& x, int64_t axis, int64_t
   return x.reshape({blocks, 1, block}).expand({blocks, times, block}).clone().view(shape);
 }
 
+// One copy for all axes, each of which gets another in front of it.
+Tensor repeat_at_once(const Tensor& x, const Shape& repeats) {
+  Shape paired;
+  Shape spread;
+  Shape shape;
+  for (int64_t axis = 0; axis < x.dim(); ++axis) {
+    const Shape both{repeats[axis], x.size(axis)};
+    check_sizes("repeat", both);
+    for (const int64_t size : {int64_t{1}, both[1]}) paired.push_back(size);
+    for (const int64_t size : both) spread.push_back(size);
+    shape.push_back(product(both));
+  }
+  check_sizes("repeat", shape);
+  return x.reshape(paired).expand(spread).clone().view(shape);
+}
+
 void check_count(std::string_view op, int64_t repeats) {
   if (repeats < 0 && !(context.inferring && is_unknown(repeats))) {
     fail<ValueError>(op, ": cannot repeat ", repeats, " times");
@@ -98,10 +114,11 @@ Tensor Tensor::repeat(const Shape& repeats) const {
   }
   Shape aligned = shape();
   while (aligned.size() < repeats.size()) aligned.insert(0, 1);
+  for (const int64_t count : repeats) check_count("repeat", count);
   const Tensor once = view(aligned);
+  if (2 * repeats.size() <= max_rank && !context.inferring) return repeat_at_once(once, repeats);
   Tensor result = once;
   for (int64_t axis = repeats.size() - 1; axis >= 0; --axis) {
-    check_count("repeat", repeats[axis]);
     if (repeats[axis] != 1) result = repeat_blocks("repeat", result, axis, axis, repeats[axis]);
   }
   return result.is_same(once) ? once.clone() : result;

@@ -1,6 +1,7 @@
 #include "ops/require.h"
 
 #include "dispatch/apply.h"
+#include "retape/creation.h"
 
 namespace retape {
 
@@ -12,6 +13,11 @@ void require(std::string_view op, std::string_view rule, const Tensor& holds,
       .read(holds.contiguous())
       .read(values.detach().contiguous())
       .run();
+}
+
+// After a check has failed, a write through an index does nothing.
+Tensor checks_have_passed(Device gpu) {
+  return zeros({1}, {bool_, gpu}).scatter_(0, zeros({1}, {int64, gpu}), true).view({});
 }
 
 }  // namespace retape

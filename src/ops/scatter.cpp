@@ -1,5 +1,6 @@
 #include "ops/scatter.h"
 
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/gather.h"
@@ -100,8 +101,8 @@ Placement by_slices(std::string_view subject, const Tensor& x, int64_t dim, cons
                      source.shape(), " must have as many slices of the input ", x.shape(),
                      " along axis ", how.axis);
   }
-  check_fits(op, alpha, x.dtype());
-  if (alpha.to<double>() != 1) values = values * constant(alpha, x.dtype());
+  if (!x.is_floating_point()) check_fits(op, alpha, x.dtype());
+  if (alpha.to<double>() != 1) values = values * constant(alpha, computing_dtype(x.dtype()));
   return {spread_along(as_index(op, index), how.axis, shape), values, how, true};
 }
 

@@ -1,4 +1,3 @@
-#include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/apply.h"
 #include "ops/pointwise.h"
@@ -15,9 +14,7 @@ struct Softmax : Op {
   int64_t dim;
 
   TensorType type(const Tensor& x) const {
-    if (!x.is_floating_point()) {
-      fail<DtypeError>(name, ": the dtype must be floating, but it is ", x.dtype());
-    }
+    check_floating(name, x.dtype());
     if (!is_open(x.shape())) wrap_axis(name, dim, x.dim());
     return type_of(x);
   }

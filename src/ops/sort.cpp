@@ -29,7 +29,8 @@ struct Argsort : DiscreteOp {
     const Tensor target = result.transpose(axis, -1);
     const Tensor places =
         target.is_contiguous() ? target : allocate(name, type_of(target), x.device());
-    const Shape scratch{std::min<int64_t>(lanes.size(0), get_num_threads()),
+    const int threads = x.device() == cpu ? get_num_threads() : 0;  // A GPU has its own scratch.
+    const Shape scratch{std::min<int64_t>(lanes.size(0), threads),
                         lanes.size(1) * kernel::Argsort::scratch_per_element};
     Launch(name, how)
         .write(places.view({-1, kept}))

@@ -153,7 +153,7 @@ class Picked {
 // The values in `dtype`, without the leading axes of size 1 that NumPy lets them have.
 Tensor values_to_write(std::string_view op, const Operand& values, Dtype dtype) {
   if (!values.tensor()) {
-    check_fits(op, values.number(), dtype);
+    if (!is_half(dtype)) check_fits(op, values.number(), dtype);  // As in PyTorch.
     return constant(values.number(), dtype);
   }
   const Shape& shape = values.tensor()->shape();

@@ -209,11 +209,8 @@ Tensor select(const Tensor& x, int64_t dim, int64_t index) {
     fail<IndexError>("select: index ", index, " is out of range for axis ", axis, " of a tensor ",
                      x.shape());
   }
-  return view_of_part("select", x, [&](Layout layout) {
-    layout.offset += (index < 0 ? index + size : index) * layout.strides[axis];
-    layout.shape.erase(axis);
-    layout.strides.erase(axis);
-    return layout;
+  return view_of_part("select", x, [&](const Layout& layout) {
+    return selected(layout, axis, index < 0 ? index + size : index);
   });
 }
 

@@ -1,42 +1,61 @@
 // RMSprop, Adagrad and Adadelta. They are written with ops, which a plan fuses.
 
+#include "core/devices.h"
+#include "core/dtypes.h"
 #include "core/fail.h"
 #include "ops/precision.h"
+#include "ops/require.h"
 #include "optim/settings.h"
 #include "retape/ops/elementwise.h"
 
 namespace retape::optim {
 namespace {
 
-// A group's settings as scalars in the parameters' dtype.
-class Settings {
+// One step of parameters of one dtype and device. Halves are computed in float32, and on a GPU
+// nothing changes after a check on data has failed.
+class Update {
  public:
-  Settings(const ParamGroup& group, const std::vector<Tensor>& parameters)
-      : group_(group), dtype_(parameters[0].dtype()) {
-    if (is_set(group["weight_decay"])) weight_decay_ = (*this)["weight_decay"];
+  Update(const ParamGroup& group, const std::vector<Tensor>& parameters)
+      : group_(group), dtype_(computing_dtype(parameters[0].dtype())) {
+    if (is_set(group["weight_decay"])) weight_decay_ = setting("weight_decay");
+    if (is_gpu(parameters[0].device())) is_sound_ = checks_have_passed(parameters[0].device());
   }
 
-  Tensor operator[](std::string_view name) const { return as_data(group_[name]).to(dtype_); }
+  Tensor setting(std::string_view name) const { return as_data(group_[name]).to(dtype_); }
   // The subtraction comes before the rounding, which would cost 1 - 0.9999 most of its digits.
   Tensor one_less(std::string_view name) const { return (1 - as_data(group_[name])).to(dtype_); }
 
   // The gradient to descend along, with the weight decay in it.
   Tensor gradient_of(const Tensor& parameter) const {
-    const Tensor grad = is_set(group_["maximize"]) ? -parameter.grad() : parameter.grad();
+    const Tensor own = widened(parameter.grad());
+    const Tensor grad = is_set(group_["maximize"]) ? -own : own;
     return weight_decay_.defined() ? addcmul(grad, weight_decay_, parameter) : grad;
+  }
+
+  void count(const Tensor& step) const {
+    is_sound_.defined() ? step.add_(is_sound_) : step.add_(1);
+  }
+
+  void descend(const Tensor& parameter, const Tensor& change) const {
+    parameter.sub_(is_sound_.defined() ? where(is_sound_, change, 0) : change);
+  }
+
+  // These two return the value as it is before a half rounds it.
+  Tensor store(const Tensor& state, Tensor value) const {
+    state.copy_(is_sound_.defined() ? where(is_sound_, value, state) : value);
+    return value;
+  }
+  // A moment that decays long enough turns subnormal, and would then slow every later step.
+  Tensor store_moment(const Tensor& moment, const Tensor& value) const {
+    return store(moment, where(abs(value) < limits_of(dtype_).tiny, 0, value));
   }
 
  private:
   const ParamGroup& group_;
   Dtype dtype_;
   Tensor weight_decay_;
+  Tensor is_sound_;
 };
-
-// A moment that decays long enough turns subnormal, and would then slow every later step.
-const Tensor& store(const Tensor& moment, const Tensor& value) {
-  const double least = limits_of(computing_dtype(value.dtype())).tiny;
-  return moment.copy_(where(abs(value) < least, 0, value));
-}
 
 ParamGroup checked(std::string_view optimizer, ParamGroup group) {
   for (const auto& [name, value] : group.settings()) check_setting(optimizer, name, value);
@@ -61,26 +80,26 @@ void RMSprop::add_param_group(std::vector<Tensor> params, const RMSpropOptions& 
 }
 
 void RMSprop::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
-  const Settings settings(group, parameters);
-  const Tensor lr = settings["lr"];
-  const Tensor rate = settings.one_less("alpha");
-  const Tensor eps = settings["eps"];
-  const Tensor momentum = settings["momentum"];
+  const Update update(group, parameters);
+  const Tensor lr = update.setting("lr");
+  const Tensor rate = update.one_less("alpha");
+  const Tensor eps = update.setting("eps");
+  const Tensor momentum = update.setting("momentum");
   for (const Tensor& parameter : parameters) {
-    kept(parameter, "step").add_(1);
-    const Tensor grad = settings.gradient_of(parameter);
+    update.count(kept(parameter, "step"));
+    const Tensor grad = update.gradient_of(parameter);
     const Tensor square_avg = kept(parameter, "square_avg");
-    Tensor spread = store(square_avg, lerp(square_avg, square(grad), rate));
+    Tensor spread = update.store_moment(square_avg, lerp(square_avg, square(grad), rate));
     if (is_set(group["centered"])) {
       const Tensor grad_avg = kept(parameter, "grad_avg");
-      spread = spread - square(store(grad_avg, lerp(grad_avg, grad, rate)));
+      spread = spread - square(update.store_moment(grad_avg, lerp(grad_avg, grad, rate)));
     }
     Tensor direction = grad / (sqrt(spread) + eps);
     if (is_set(group["momentum"])) {
       const Tensor buffer = kept(parameter, "momentum_buffer");
-      direction = store(buffer, addcmul(direction, momentum, buffer));
+      direction = update.store_moment(buffer, addcmul(direction, momentum, buffer));
     }
-    parameter.sub_(lr * direction);
+    update.descend(parameter, lr * direction);
   }
 }
 
@@ -99,19 +118,19 @@ void Adagrad::add_param_group(std::vector<Tensor> params, const AdagradOptions& 
 }
 
 void Adagrad::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
-  const Settings settings(group, parameters);
-  const Tensor lr = settings["lr"];
-  const Tensor eps = settings["eps"];
+  const Update update(group, parameters);
+  const Tensor lr = update.setting("lr");
+  const Tensor eps = update.setting("eps");
   for (const Tensor& parameter : parameters) {
     const Tensor step = kept(parameter, "step");
     const Tensor rate = is_set(group["lr_decay"])
-                            ? lr / (1 + step * as_data(group["lr_decay"])).to(parameter.dtype())
+                            ? lr / (1 + step * as_data(group["lr_decay"])).to(lr.dtype())
                             : lr;
-    step.add_(1);
-    const Tensor grad = settings.gradient_of(parameter);
+    update.count(step);
+    const Tensor grad = update.gradient_of(parameter);
     const Tensor sum = kept(parameter, "sum", group["initial_accumulator_value"]);
-    sum.addcmul_(grad, grad);
-    parameter.sub_(rate * (grad / (sqrt(sum) + eps)));
+    const Tensor total = update.store(sum, addcmul(sum, grad, grad));
+    update.descend(parameter, rate * (grad / (sqrt(total) + eps)));
   }
 }
 
@@ -131,19 +150,19 @@ void Adadelta::add_param_group(std::vector<Tensor> params, const AdadeltaOptions
 }
 
 void Adadelta::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
-  const Settings settings(group, parameters);
-  const Tensor lr = settings["lr"];
-  const Tensor rate = settings.one_less("rho");
-  const Tensor eps = settings["eps"];
+  const Update update(group, parameters);
+  const Tensor lr = update.setting("lr");
+  const Tensor rate = update.one_less("rho");
+  const Tensor eps = update.setting("eps");
   for (const Tensor& parameter : parameters) {
-    kept(parameter, "step").add_(1);
-    const Tensor grad = settings.gradient_of(parameter);
+    update.count(kept(parameter, "step"));
+    const Tensor grad = update.gradient_of(parameter);
     const Tensor square_avg = kept(parameter, "square_avg");
     const Tensor acc_delta = kept(parameter, "acc_delta");
-    store(square_avg, lerp(square_avg, square(grad), rate));
-    const Tensor delta = sqrt((acc_delta + eps) / (square_avg + eps)) * grad;
-    store(acc_delta, lerp(acc_delta, square(delta), rate));
-    parameter.sub_(lr * delta);
+    const Tensor spread = update.store_moment(square_avg, lerp(square_avg, square(grad), rate));
+    const Tensor delta = sqrt((widened(acc_delta) + eps) / (spread + eps)) * grad;
+    update.store_moment(acc_delta, lerp(acc_delta, square(delta), rate));
+    update.descend(parameter, lr * delta);
   }
 }
 

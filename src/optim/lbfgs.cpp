@@ -122,6 +122,7 @@ class Objective {
       const EnableGrad enable_grad;
       return closure_();
     }();
+    check_gradients("LBFGS", parameters_);
     if (evaluations++ == 0) first_loss = loss;
     std::vector<Tensor> parts;
     for (const Tensor& parameter : parameters_) {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "autograd/zero_grad.h"
 #include "core/fail.h"
 #include "dispatch/recorder.h"
-#include "nn/state.h"
+#include "optim/settings.h"
 #include "optim/shared.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
@@ -95,12 +96,13 @@ void Optimizer::add_group(ParamGroup group) {
 }
 
 void Optimizer::zero_grad(bool set_to_none) const {
-  for (const ParamGroup& group : param_groups()) nn::zero_grad(group.params, set_to_none);
+  for (const ParamGroup& group : param_groups()) autograd::zero_grad(group.params, set_to_none);
 }
 
 void Optimizer::step() {
   if (context.inferring) return;
   const NoGrad no_grad;
+  for (const ParamGroup& group : param_groups()) check_gradients(shared_->name, group.params);
   std::vector<Tensor> ready;
   for (const ParamGroup& group : param_groups()) {
     ready.reserve(group.params.size());
@@ -163,9 +165,12 @@ Tensor Optimizer::kept(const Tensor& parameter, std::string_view name, double in
     fail<ShapeError>(shared_->name, ": a parameter is now ", parameter.shape(), ", but its ", name,
                      " is ", tensor.shape(), ". Make a new optimizer.");
   }
-  if (tensor.dtype() != dtype || tensor.device() != parameter.device()) {
+  if (is_step && tensor.dim() != 0) {
+    fail<ShapeError>(shared_->name, ": a step count has no axes, but this is ", tensor.shape());
+  }
+  if (tensor.dtype() != dtype || tensor.device() != parameter.device() || !tensor.is_contiguous()) {
     const Unrecorded once;
-    tensor = tensor.to(dtype).to(parameter.device());
+    tensor = tensor.to(dtype).to(parameter.device()).contiguous();
   }
   return shared_->noted(tensor);
 }

@@ -27,4 +27,19 @@ void check_setting(std::string_view optimizer, std::string_view name, double val
                    value);
 }
 
+void check_gradients(std::string_view optimizer, const std::vector<Tensor>& parameters) {
+  for (const Tensor& parameter : parameters) {
+    const Tensor grad = parameter.grad();
+    if (!grad.defined()) continue;
+    if (grad.shape() != parameter.shape()) {
+      fail<ShapeError>(optimizer, ": a parameter is ", parameter.shape(), ", but its gradient is ",
+                       grad.shape());
+    }
+    if (grad.dtype() != parameter.dtype()) {
+      fail<DtypeError>(optimizer, ": a parameter is ", parameter.dtype(), ", but its gradient is ",
+                       grad.dtype());
+    }
+  }
+}
+
 }  // namespace retape::optim

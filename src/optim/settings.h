@@ -1,4 +1,4 @@
-// Reading an optimizer's settings so that a plan outlasts their changes.
+// Checking what an optimizer is given, and reading its settings so that a plan outlasts changes.
 #pragma once
 
 #include <limits>
@@ -17,5 +17,8 @@ bool is_set(const Cell<double>& setting);
 /// Throws unless `value` is in [0, `limit`).
 void check_setting(std::string_view optimizer, std::string_view name, double value,
                    double limit = std::numeric_limits<double>::infinity());
+
+/// Throws unless each gradient is like its parameter. Giving one other data passes by `set_grad`.
+void check_gradients(std::string_view optimizer, const std::vector<Tensor>& parameters);
 
 }  // namespace retape::optim

@@ -37,9 +37,10 @@ std::string thrashing_warning(const State& state, const Plan& latest) {
                                                        latest.boundary().guards.key;
   return message("compile: ", state.recordings, " of ", state.calls,
                  " calls had to be recorded, which is slower than not compiling. ",
-                 key_changed ? "A number among the arguments keeps changing: pass it as a tensor."
-                             : "A shape, a setting or a captured tensor keeps changing: pad inputs "
-                               "to a few shapes, and pass what changes as a tensor argument.");
+                 key_changed
+                     ? "A number among the arguments keeps changing: pass it as a tensor."
+                     : "A shape, a setting, a variable or a captured tensor keeps changing: pad "
+                       "inputs to a few shapes, and pass what changes as a tensor argument.");
 }
 
 // Files a new plan. Returns what the user should be warned of, if anything.

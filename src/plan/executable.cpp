@@ -100,6 +100,9 @@ void Executable::run_calls(const Frame& frame, Stretch stretch, int& position) c
 }
 
 void Executable::run_with_gpu(Frame& frame, int& position) const {
+  // The profiler waits after each step, and an earlier error must not come before the inputs are
+  // in.
+  if (context.profiler) gpu().synchronize();
   try {
     context.profiler ? run_profiled(frame, position) : run_graphs(frame, position);
   } catch (const Error&) {

@@ -89,7 +89,11 @@ bool Captured::is_as_recorded() const {
 }
 
 bool Guards::have_expired() const {
-  return kernel_settings != kernel::settings_revision ||
+  const auto has_passed = [](const auto& cell) {
+    return cell.first->only_rises && cell.first->value != cell.second;
+  };
+  return kernel_settings != kernel::settings_revision || std::ranges::any_of(cells, has_passed) ||
+         std::ranges::any_of(ends, [](const auto& has_come) { return has_come(); }) ||
          std::ranges::any_of(captured, &Captured::is_gone);
 }
 

@@ -77,6 +77,7 @@ struct Guards {
   std::vector<Captured> captured;
   std::vector<std::pair<std::shared_ptr<detail::CellState>, double>> cells;
   std::vector<std::function<bool()>> conditions;
+  std::vector<std::function<bool()>> ends;  ///< Each tells whether a condition has failed for good.
   /// The memory at fixed addresses, ascending and disjoint; and the leaves that stay, ascending.
   std::vector<MemoryRange> fixed_memory;
   std::vector<const Leaf*> fixed_leaves;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <unordered_map>
 
 #include "plan/recording.h"

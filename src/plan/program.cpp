@@ -26,17 +26,11 @@ bool Step::touches(ValueId value) const {
   return std::ranges::find(uses, value, &Use::value) != uses.end();
 }
 
-bool Step::writes(ValueId value) const {
-  return std::ranges::any_of(
-      uses, [&](const Use& use) { return use.value == value && use.is_written(); });
-}
-
 Step copy_step(std::string name, Use target, Use source, int position) {
   target.access = Access::write;
   source.access = Access::read;
-  const kernel::Instruction copy{
-      kernel::formula_of<kernel::Copy>, source.dtype, target.dtype, 0, {1}};
-  return {std::move(name), kernel::Map{{copy}}, {target, source}, position};
+  return {
+      std::move(name), kernel::copy_map(source.dtype, target.dtype), {target, source}, position};
 }
 
 ValueId Program::add(const Value& value) {

@@ -65,7 +65,6 @@ struct Step {
   bool is_pinned() const;
 
   bool touches(ValueId value) const;
-  bool writes(ValueId value) const;
 };
 
 /// A step that copies `source` to `target`.

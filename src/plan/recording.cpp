@@ -85,6 +85,10 @@ class StepRecorder final : public Recorder, Provenance {
     guards_.conditions.push_back(std::move(condition));
   }
 
+  void expire_when(std::function<bool()> condition) override {
+    guards_.ends.push_back(std::move(condition));
+  }
+
   double read(const std::shared_ptr<detail::CellState>& cell) override {
     const auto [known, is_new] = cells_.emplace(cell.get(), cell->value);
     if (is_new) guards_.cells.emplace_back(cell, cell->value);

@@ -22,6 +22,15 @@ using Forward = std::function<Tensor(const Batch&)>;
 /// From a batch to its metrics.
 using Step = std::function<std::vector<Tensor>(const Batch&)>;
 
+/// Each module's base, which shares its flag, and whether it is training.
+using Modes = std::vector<std::pair<nn::Module, bool>>;
+
+Modes modes_of(nn::Module& model) {
+  Modes modes;
+  model.apply([&](nn::Module& module) { modes.emplace_back(module, module.training()); });
+  return modes;
+}
+
 class Training final : public train::Task {
  public:
   Training(nn::Module& model, const Forward& forward, optim::Optimizer& optimizer,
@@ -41,7 +50,7 @@ class Training final : public train::Task {
   Training(const Training&) = delete;
   Training& operator=(const Training&) = delete;
   ~Training() {
-    model_.train(was_training_);
+    for (auto& [module, was_training] : modes_) module.train(was_training);
     erase_bar();
   }
 
@@ -91,6 +100,9 @@ class Training final : public train::Task {
   }
 
   void load_state(const StateTree& state) override {
+    if (state.contains("python_random")) {
+      fail<ValueError>("fit: Python wrote the checkpoint, so only its [\"model\"] fits");
+    }
     if (state.contains("scheduler") != (options_.scheduler.index() != 0)) {
       fail<ValueError>("fit: either this run or its checkpoint lacks a scheduler");
     }
@@ -177,7 +189,7 @@ class Training final : public train::Task {
 
   Step train_ = [this](const Batch& batch) { return train(batch); };
   Step evaluate_ = [this](const Batch& batch) { return evaluate(batch); };
-  const bool was_training_ = model_.training();
+  Modes modes_ = modes_of(model_);
   bool is_training_ = true;
   std::optional<DataLoader::Iterator> next_;
   bool has_bar_ = false;

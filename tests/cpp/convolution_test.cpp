@@ -272,6 +272,44 @@ TEST_CASE("a plan keeps the channels last from layer to layer, and fuses what li
   CHECK(table.rfind("relu_backward") < table.rfind("max_pool_gradient"));
 }
 
+TEST_CASE("a plan sums a bias's gradient before max pooling spreads it out") {
+  nn::Sequential model{nn::Conv2d(3, 6, 3), nn::ReLU(), nn::MaxPool2d(2)};
+  model.to(float64);
+  const auto step = compile(
+      [&](const Tensor& x) {
+        model.zero_grad();
+        square(model(x)).sum().backward();
+        return model.parameters()[1].grad();
+      },
+      {.check = true});
+  model.parameters()[0].requires_grad_(false);
+  step(randn({2, 3, 11, 14}, {float64}));
+  const std::string table = step.explain();
+  CHECK(mentions(table.substr(table.find("conv_bias_gradient"), 40), {"(2, 6, 4, 6)"}));
+  CHECK(occurrences(table, "max_pool_gradient") == 0);
+}
+
+TEST_CASE("pooling squares of 2 x 2 is the same in either format, whatever the edges") {
+  for (const Shape& size : {Shape{6, 10}, Shape{7, 10}, Shape{6, 5}}) {
+    for (const bool ceil_mode : {false, true}) {
+      for (const MemoryFormat format : {contiguous_format, channels_last}) {
+        // Rounding makes ties. Twice the dilation on a doubled image takes the general kernel.
+        const Tensor x = round(randn({2, 19, size[0], size[1]}, {float64})).requires_grad_();
+        const Tensor y = nn::max_pool2d(x.contiguous(format), 2, {.ceil_mode = ceil_mode});
+        const Tensor doubled = repeat_interleave(repeat_interleave(x, 2, 2), 2, 3);
+        const Tensor expected =
+            nn::max_pool2d(doubled, 2, {.stride = 4, .dilation = 2, .ceil_mode = true})
+                .narrow(2, 0, y.size(2))
+                .narrow(3, 0, y.size(3));
+        CHECK(equal(y, expected));
+        const autograd::GradOptions seeded{.grad_outputs = {randn_like(y)}};
+        CHECK(
+            equal(autograd::grad({y}, {x}, seeded)[0], autograd::grad({expected}, {x}, seeded)[0]));
+      }
+    }
+  }
+}
+
 TEST_CASE("pitfall 9: a slice of a weight is read where it lies") {
   const Tensor weight = leaf({1., 2., 3., 4.});
   const Tensor y =

@@ -1,5 +1,6 @@
 // What the op table can't say about elementwise ops.
 #include "retape/compile.h"
+#include "retape/config.h"
 #include "retape/nn/activations.h"
 #include "support/check.h"
 
@@ -21,6 +22,22 @@ TEST_CASE("a write in place reads an operand that overlaps it as it was") {
   const Tensor x = counting({4});
   x.slice(0, 1).addcmul_(x.slice(0, 0, 3), x.slice(0, 1));
   CHECK(holds(x, {0, 1, 4, 9}));
+}
+
+TEST_CASE("a costly formula reads a short repeated row from its start") {
+  const int before = get_num_threads();
+  set_num_threads(2);
+  const Tensor row = counting({5}) + 1;
+  CHECK(equal(digamma(row.expand({50, 5})), digamma(row).expand({50, 5})));
+  set_num_threads(before);
+}
+
+TEST_CASE("windows that overlap by the width of a tile are read beside a transposed operand") {
+  const Tensor signal = counting({64 * 64 + 100});
+  for (const int64_t hop : {16, 32, 64}) {
+    const Tensor windows = signal.as_strided({64, 100}, {hop, 1});
+    CHECK(equal(windows + zeros({100, 64}).t(), windows.contiguous()));
+  }
 }
 
 TEST_CASE("the operators on bits and remainders are Python's") {

@@ -2,6 +2,7 @@
 #include "retape/fit.h"
 
 #include "retape/distributions.h"
+#include "retape/io.h"
 #include "retape/nn.h"
 #include "support/check.h"
 #include "support/scratch_file.h"
@@ -173,6 +174,23 @@ TEST_CASE(
   CHECK(history.series == expected.series);
   CHECK(history.batch_losses == expected.batch_losses);
   CHECK(equal(resumed.model.parameters()[0], unbroken.model.parameters()[0]));
+}
+
+TEST_CASE("fit says that a checkpoint is Python's") {
+  const ScratchFile file;
+  const FitOptions options{.checkpoint = file.path, .resume = true};
+  Run()(options);
+  const StateTree saved = load(file.path);
+  save({{"fit", saved["fit"]}, {"python_random", 0}}, file.path);
+  CHECK_REFUSED(ValueError, Run()(options), "Python wrote", "model");
+}
+
+TEST_CASE("fit leaves each module in the mode that it came in") {
+  Run run;
+  run.model[1].module().eval();
+  run({});
+  CHECK(run.model.training());
+  CHECK(!run.model[1].module().training());
 }
 
 TEST_CASE("fit stops at a loss that isn't finite, with the weights unharmed") {

@@ -175,11 +175,12 @@ TEST_CASE("a plan follows autocast, and casts a weight once") {
   CHECK(twice(x).dtype() == float32);
   const Autocast autocast(cpu);
   CHECK(identical(twice(x), layer(layer(x))));
+  // A processor without instructions for halves also widens the weight again, ahead of the first
+  // use.
   const std::string table = twice.explain();
-  const std::string forward = table.substr(0, table.rfind("dense"));
   const std::string cast = "(6, 6) -> (6, 6)";
-  CHECK(mentions(forward, {cast}));
-  CHECK(forward.find(cast) == forward.rfind(cast));
+  CHECK(table.find(cast) < table.find("dense"));
+  CHECK(table.find(cast, table.find("dense")) > table.rfind("dense"));
 }
 
 TEST_CASE("a scaler skips a step that overflows, eagerly and compiled") {

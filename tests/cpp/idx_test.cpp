@@ -1,14 +1,10 @@
 #include "retape/data/idx.h"
 
-#include <unistd.h>
-#include <zlib.h>
-
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 
 #include "retape/memory.h"
 #include "support/check.h"
+#include "support/file_formats.h"
 #include "support/scratch_file.h"
 
 namespace retape::test {
@@ -16,30 +12,13 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string header(char type, const std::vector<std::uint32_t>& sizes) {
-  std::string bytes{0, 0, type, static_cast<char>(sizes.size())};
-  for (const std::uint32_t size : sizes) {
-    for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(size >> shift);
-  }
-  return bytes;
-}
-
 Tensor read(const std::string& bytes) {
   const ScratchFile file;
-  std::ofstream(file.path, std::ios::binary) << bytes;
+  file.write(bytes);
   return data::read_idx(file.path);
 }
 
-std::string gzipped(const std::string& bytes) {
-  const ScratchFile file;
-  gzFile stream = gzopen(file.path.c_str(), "wb");
-  gzwrite(stream, bytes.data(), bytes.size());
-  gzclose(stream);
-  std::ifstream packed(file.path, std::ios::binary);
-  return {std::istreambuf_iterator(packed), {}};
-}
-
-const std::string matrix = header(0x08, {2, 3}) + "\x00\x01\x02\x03\x04\xFF"s;
+const std::string matrix = idx_header(0x08, {2, 3}) + "\x00\x01\x02\x03\x04\xFF"s;
 
 }  // namespace
 
@@ -48,12 +27,13 @@ TEST_SUITE_BEGIN("idx");
 TEST_CASE("every type is read as big-endian, gzipped or not") {
   const std::pair<std::string, Tensor> files[] = {
       {matrix, tensor({{0, 1, 2}, {3, 4, 255}}, {.dtype = uint8})},
-      {header(0x09, {2}) + "\x7F\x80", tensor({127, -128}, {.dtype = int8})},
-      {header(0x0B, {2}) + "\x01\x02\xFF\xFE", tensor({258, -2}, {.dtype = int32})},
-      {header(0x0C, {1}) + "\xFF\xFE\xFD\xFC", tensor({-66052}, {.dtype = int32})},
-      {header(0x0D, {}) + "\xC0\x20\x00\x00"s, tensor(-2.5)},
-      {header(0x0E, {1}) + "\x3F\xB9\x99\x99\x99\x99\x99\x9A", tensor({0.1}, {.dtype = float64})},
-      {header(0x08, {0, 28}), zeros({0, 28}, {.dtype = uint8})},
+      {idx_header(0x09, {2}) + "\x7F\x80", tensor({127, -128}, {.dtype = int8})},
+      {idx_header(0x0B, {2}) + "\x01\x02\xFF\xFE", tensor({258, -2}, {.dtype = int32})},
+      {idx_header(0x0C, {1}) + "\xFF\xFE\xFD\xFC", tensor({-66052}, {.dtype = int32})},
+      {idx_header(0x0D, {}) + "\xC0\x20\x00\x00"s, tensor(-2.5)},
+      {idx_header(0x0E, {1}) + "\x3F\xB9\x99\x99\x99\x99\x99\x9A",
+       tensor({0.1}, {.dtype = float64})},
+      {idx_header(0x08, {0, 28}), zeros({0, 28}, {.dtype = uint8})},
   };
   for (const auto& [bytes, expected] : files) {
     CHECK(identical(read(bytes), expected));
@@ -64,9 +44,19 @@ TEST_CASE("every type is read as big-endian, gzipped or not") {
 TEST_CASE("a file of several megabytes arrives whole") {
   constexpr int count = 2'500'003;
   const Tensor expected = (arange(count) / 7).to(int32).to(uint8);
-  const std::string bytes = header(0x08, {count}) +
+  const std::string bytes = idx_header(0x08, {count}) +
                             std::string(expected.data<uint8_t>(), expected.data<uint8_t>() + count);
   CHECK(identical(read(gzipped(bytes)), expected));
+}
+
+TEST_CASE("gzip streams in a row read as one, and nothing else may follow them") {
+  const std::string parts = gzipped(matrix.substr(0, 5)) + gzipped("") + gzipped(matrix.substr(5));
+  CHECK(identical(read(parts), read(matrix)));
+  for (const std::string& rest : {"!"s, "\x1F"s, "\0\0\0\0"s, "garbage"s}) {
+    CHECK_REFUSED(FileError, read(parts + rest), "trailing bytes after its gzip data");
+  }
+  CHECK_REFUSED(FileError, read(parts + "\x1F\x8B"), "truncated");
+  CHECK_REFUSED(FileError, read(parts + gzipped("!")), "trailing bytes after the elements");
 }
 
 TEST_CASE("a file that is cut short anywhere is refused") {
@@ -83,20 +73,21 @@ TEST_CASE("a header that promises too much is refused before anything is allocat
   reset_peak_memory_stats();
   const int64_t before = memory_stats().peak_bytes;
   for (const std::uint32_t size : {1U << 14, 1U << 29}) {
-    const std::string bytes = header(0x0E, {size, size}) + "some";
+    const std::string bytes = idx_header(0x0E, {size, size}) + "some";
     CHECK_REFUSED(FileError, read(bytes), "truncated");
     CHECK_REFUSED(FileError, read(gzipped(bytes)), "truncated");
   }
   CHECK(memory_stats().peak_bytes == before);
-  CHECK_REFUSED(FileError, read(header(0x08, {~0U, ~0U, ~0U})), "overflows");
+  CHECK_REFUSED(FileError, read(idx_header(0x08, {~0U, ~0U, ~0U})), "overflows");
 }
 
 TEST_CASE("other damage is named") {
   CHECK_REFUSED(FileError, read(matrix + "!"), "trailing bytes");
   CHECK_REFUSED(FileError, read(gzipped(matrix + "!")), "trailing bytes");
   CHECK_REFUSED(FileError, read("label,pixel"), "not an IDX file");
-  CHECK_REFUSED(FileError, read(header(0x0A, {0})), "type code 10");
-  CHECK_REFUSED(FileError, read(header(0x08, std::vector<std::uint32_t>(9, 1)) + "x"), "9 axes");
+  CHECK_REFUSED(FileError, read(idx_header(0x0A, {0})), "type code 10");
+  CHECK_REFUSED(FileError, read(idx_header(0x08, std::vector<std::uint32_t>(9, 1)) + "x"),
+                "9 axes");
 
   std::string bytes = gzipped(matrix);
   bytes[bytes.size() - 8] ^= 1;

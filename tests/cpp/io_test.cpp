@@ -4,6 +4,7 @@
 #include "retape/nn/layers.h"
 #include "retape/optim.h"
 #include "support/check.h"
+#include "support/file_formats.h"
 #include "support/scratch_file.h"
 
 namespace retape::test {
@@ -74,7 +75,7 @@ TEST_CASE("a file that is cut or changed anywhere is read or refused") {
   check_damage_is_survived(file.read(), [](const std::string& path) { load(path); });
 
   const std::string header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1), }\n";
-  file.write("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + "\1\2\0\3"s);
+  file.write(npy_header(header) + "\1\2\0\3"s);
   CHECK(equal(data::read_npy(file.path), tensor({{258}, {3}}, {int32})));
   check_damage_is_survived(file.read(), [](const std::string& path) { data::read_npy(path); });
 }

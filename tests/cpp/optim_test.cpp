@@ -7,6 +7,7 @@
 #include "retape/config.h"
 #include "retape/nn.h"
 #include "retape/random.h"
+#include "retape/state_tree.h"
 #include "support/check.h"
 
 namespace retape::test {
@@ -188,6 +189,18 @@ TEST_CASE("a state that doesn't fit changes nothing") {
   CHECK_THROWS_AS(optimizer.load_state_dict(optim::SGD({w}).state_dict()), Error);
   CHECK(optimizer.param_groups()[0].lr == 0.1);
   CHECK(optimizer.state(w).empty());
+}
+
+TEST_CASE("a state in Python's form is refused, with the way to take it over") {
+  const Tensor w = leaf({0, 0});
+  optim::SGD optimizer({w}, {.lr = 1, .momentum = 0.5});
+  const StateTree saved{
+      {"state", StateTree::dict({{0, StateDict{{"momentum_buffer", tensor({2.0, 4.0})}}}})},
+      {"param_groups", StateTree::list({})}};
+  CHECK_REFUSED(ValueError, optimizer.load_state_dict(saved), "Python", "set_state");
+  optimizer.set_state(w, saved["state"][0]);
+  step_with(optimizer, {w}, 1);
+  CHECK(holds(w, {-2, -3}));
 }
 
 TEST_CASE("bad parameters and settings are refused") {

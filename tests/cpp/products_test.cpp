@@ -230,6 +230,15 @@ TEST_CASE("8-bit products are exact int32, with no saturating pairs") {
   });
 }
 
+TEST_CASE("addmm scales the sums, where a factor or the input would overflow") {
+  const Tensor bytes = full({1, 1}, 100, {.dtype = int8});
+  CHECK(holds(addmm(bytes, bytes, bytes, {.beta = 2, .alpha = 3}), {{30200}}));
+  CHECK(holds(addmm(zeros({1}), full({1, 1}, 0x1p100), full({1, 1}, 0x1p-100), {.alpha = 0x1p40}),
+              {{0x1p40}}));
+  const double inf = std::numeric_limits<double>::infinity();
+  CHECK(holds(addmm(ones({1}), ones({1, 0}), ones({0, 1}), {.alpha = inf}), {{1}}));
+}
+
 TEST_CASE("other pairs of dtypes are refused") {
   const auto product = [](Dtype a, Dtype b, std::optional<Dtype> out = {}) {
     matmul(ones({2, 2}, {.dtype = a}), ones({2, 2}, {.dtype = b}), {.out_dtype = out});

@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "cpu/balance.h"
 #include "kernel/kernel.h"
 #include "retape/error.h"
 
@@ -54,6 +55,35 @@ bool a_worker_takes_part() {
 }
 
 void outlast_spinning() { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
+
+constexpr Pace slow_items{least_cost_to_share, 2};
+
+// Balances 8 items as task 0 of two. The caller's own items wait until the idle worker has begun
+// one.
+template <class Work>
+void hand_over(const Work& work) {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<bool> is_worker_there = false;
+  std::atomic<bool> is_taken = false;
+  parallel_for(2, [&](int task) {
+    if (task == 1) {
+      is_worker_there = true;
+      // It stays in its task so as not to fall asleep, which an idle worker soon does.
+      for (Inbox& inbox = Inbox::of(1); !is_taken; inbox.close()) {
+        inbox.open();
+        while (inbox.is_free() && !is_taken) std::this_thread::yield();
+      }
+      return;
+    }
+    while (!is_worker_there || !Inbox::of(1).is_free()) std::this_thread::yield();
+    balanced({0, 8}, slow_items, [&](int64_t item) {
+      const bool is_caller = std::this_thread::get_id() == caller;
+      if (!is_caller) is_taken = true;
+      while (item != 0 && !is_taken) std::this_thread::yield();
+      work(item, is_caller);
+    });
+  });
+}
 
 TEST_SUITE_BEGIN("threads");
 
@@ -128,6 +158,47 @@ TEST_CASE("several threads may call at once") {
   }
   for (std::thread& caller : callers) caller.join();
   CHECK(wrong == 0);
+}
+
+TEST_CASE("a task hands the end of its loop to an idle teammate, and hears of its exception") {
+  const ThreadCount count(2);
+  std::array<std::string, 8> takers;
+  hand_over([&](int64_t item, bool is_caller) { takers[item] += is_caller ? 'c' : 'w'; });
+  CHECK(std::ranges::all_of(takers, [](const std::string& each) { return each.size() == 1; }));
+  CHECK(takers[0] + takers[5] + takers[6] + takers[7] == "cwww");
+  const auto fail_on_worker = [](int64_t /*item*/, bool is_caller) {
+    if (!is_caller) throw IndexError("handed over");
+  };
+  CHECK_THROWS_WITH_AS(hand_over(fail_on_worker), "handed over", IndexError);
+}
+
+TEST_CASE("an offer is done even if no one begins it, and never comes from outside the team") {
+  const ThreadCount count(2);
+  Inbox& unattended = Inbox::of(max_tasks - 1);
+  unattended.open();
+  int64_t done = 0;
+  const auto work = [&](Range items) { done += items.size(); };
+  CHECK(!Offer(work, {0, 3}).post(max_tasks));
+  run_on_worker([&] {
+    Offer offer(work, {0, 3});
+    if (offer.post(max_tasks)) offer.finish();
+  });
+  CHECK(done == 3);
+  CHECK(!unattended.close());
+}
+
+TEST_CASE("each part runs once, whoever takes it") {
+  const ThreadCount count(3);
+  for (const int64_t cost : {least_task_cost, 1000 * least_cost_to_share}) {
+    std::vector<int> runs(1000);
+    for (int round = 0; round < 200; ++round) {
+      parallel_parts(3, cost, [&](int part, int parts) {
+        const Range share = share_of(std::ssize(runs), part, parts);
+        for (int64_t item = share.begin; item < share.end; ++item) ++runs[item];
+      });
+    }
+    CHECK(std::ranges::count(runs, 200) == std::ssize(runs));
+  }
 }
 
 TEST_CASE("a forked child starts workers of its own") {

@@ -82,3 +82,20 @@ def test_dropped_graphs_leave_no_memory_behind():
     for _ in range(1000):
         autograd.grad(x.tanh().sum(), x, create_graph=True)
     assert retape.memory_stats().live_bytes <= before
+
+
+def test_inference_mode_keeps_ops_off_the_tape():
+    for mode in (retape.inference_mode, retape.inference_mode(), retape.inference_mode(mode=True)):
+        assert not mode(is_grad_enabled)()
+    with retape.inference_mode():
+        assert not (leaf(1) * 2).requires_grad
+        with retape.inference_mode(False):
+            assert (leaf(1) * 2).requires_grad
+    assert is_grad_enabled()
+
+
+def test_grad_is_only_for_its_inputs():
+    x = leaf(3)
+    assert autograd.grad(x * x, x, only_inputs=True)[0].item() == 6
+    with pytest.raises(ValueError, match="only_inputs"):
+        autograd.grad(x * x, x, only_inputs=False)

@@ -222,6 +222,7 @@ DAMAGED = [
     (file_of({"x": entry(shape=[-2])}), "whole numbers from 0 up as its shape"),
     (file_of({"x": entry(shape=[2.0])}), "whole numbers from 0 up as its shape"),
     (file_of({"x": entry(shape=[1] * 9)}), "9 axes"),
+    (file_of(b'{"x": {"shape": [' + b"1," * 100), "more than 64 values.*at most 8 axes"),
     (file_of({"x": entry(shape=[2**62, 2**62, 0], offsets=[0, 0])}, b""), "overflows 64 bits"),
     (file_of({"x": entry(shape=[3])}), r"takes 12 bytes as F32 \(3,\), but its offsets span 8"),
     (file_of({"x": entry(offsets=[8, 0])}), "impossible data_offsets"),
@@ -294,8 +295,9 @@ def npy_of(array, write=np.save):
         (npy_of(np.ones(1, "f4,f4")), "records"),
         (npy_of(np.ones(1), np.savez), "archive"),
         (b"1.0,2.0,3.0\n", "not a .npy file"),
+        (b"\x93NUMPY\2\0" + struct.pack("<I", 65536), "past the limit of 65535"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_read_npy_refuses_with_the_cause(path, contents, cause):
     path.write_bytes(contents)

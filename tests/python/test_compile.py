@@ -132,35 +132,35 @@ def test_an_exception_passes_through_and_the_function_stays_usable():
     assert divide(retape.ones(1), 2).item() == 0.5
 
 
-def test_check_finds_a_python_variable_that_changes():
-    scale = 2
+def test_check_finds_a_python_value_that_changes():
+    settings = {"scale": 2}
 
     @retape.compile(check=True)
     def function(x):
-        return x * scale
+        return x * settings["scale"]
 
     assert function(retape.ones(1)).item() == function(retape.ones(1)).item() == 2
-    scale = 3
+    settings["scale"] = 3
     with pytest.raises(retape.CompileError):
         function(retape.ones(1))
 
 
-def test_check_tells_amplified_rounding_from_a_variable_that_changes():
+def test_check_tells_amplified_rounding_from_a_value_that_changes():
     nn = retape.nn
     model = nn.Sequential(nn.Linear(5, 7), nn.BatchNorm1d(7), nn.Tanh(), nn.Linear(7, 3))
     optimizer = retape.optim.Adam(model.parameters(), eps=1e-12)
-    scale = 1.0
+    settings = {"scale": 1.0}
 
     @retape.compile(check=True)
     def step(x):
-        (model(x).square().mean() * scale).backward()
+        (model(x).square().mean() * settings["scale"]).backward()
         optimizer.step()
         optimizer.zero_grad()
 
     for _ in range(5):
         step(retape.randn(33, 5))
     assert optimizer.state[model[0].bias]["step"] == 5
-    scale = 2.0
+    settings["scale"] = 2.0
     with pytest.raises(retape.CompileError):
         step(retape.randn(33, 5))
 
@@ -191,6 +191,12 @@ def test_a_compiled_module_stands_for_the_module():
     assert_same(twin(normal(4, 5)), model(normal(4, 5)))
     assert twin[0].weight is not model[0].weight
     assert "arena" in twin.explain().lower()
+    assert twin.double().cpu().requires_grad_(False) is twin
+    assert (len(twin), twin[0].weight.dtype) == (3, retape.float64)
+    model.half, compiled[1] = 4, nn.Identity()
+    assert (compiled.half, type(model[1])) == (4, nn.Identity)
+    del compiled[1]
+    assert len(model) == 2
 
 
 def test_plans_keep_no_object_alive():

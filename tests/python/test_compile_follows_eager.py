@@ -76,6 +76,9 @@ changing("a write through NumPy", lambda t: t.model[0].weight.detach().numpy().f
 changing("a replaced layer", lambda t: t.model.__setitem__(1, nn.Sigmoid()))
 changing("an appended layer", lambda t: t.model.append(nn.Tanh()))
 changing("a deleted layer", lambda t: t.model.__delitem__(1))
+changing("a layer put in _modules", lambda t: t.model._modules.update({"1": nn.Sigmoid()}))
+changing("a layer popped from _modules", lambda t: t.model._modules.pop("1"))
+changing("a tensor put in _parameters", lambda t: t.model[0]._parameters.update(bias=normal(7)))
 changing("the dtype", lambda t: (t.model.double(), t.run(dtype="float64"), t.model.float()))
 
 
@@ -148,6 +151,43 @@ def a_layer_reached_without_calling_its_parent(t):
     t.keep(function(normal(7)))
     t.model[0] = perceptron(widths=(2, 7))[0]
     t.keep(function(normal(7)))
+
+
+@scenario
+def attributes_of_a_module_that_is_never_called(t):
+    class Penalty(nn.Module):
+        def of(self, x):
+            return x * self.beta + getattr(self, "shift", 0)
+
+    penalty, dropout, held = Penalty(), t.model[2], []
+    held += [penalty, retape.compile(penalty)]
+    functions = [
+        lambda x: penalty.of(x),
+        lambda x: dropout.forward(x),
+        lambda x: x * held[0].beta,
+        lambda x: x * held[1].beta,
+        lambda x: x * vars(penalty)["beta"],
+    ]
+    functions = [t.wrap(function) for function in functions]
+    for name, value in [("beta", 0.5), ("beta", 0.75), ("shift", 0.125)]:
+        setattr(penalty, name, value)
+        dropout.p = value
+        t.keep(*(function(normal(9)) for function in functions))
+
+
+@scenario
+def weights_that_the_step_swaps_and_restores(t):
+    def adapted_loss(x):
+        layer = t.model[0]
+        weight = layer.weight
+        (slope,) = retape.autograd.grad(layer(x).square().sum(), weight, create_graph=True)
+        layer._parameters["weight"] = weight - 0.125 * slope
+        loss = layer(x).square().sum()
+        layer._parameters["weight"] = weight
+        return retape.autograd.grad(loss, weight)
+
+    function = t.wrap(adapted_loss)
+    t.keep(*(function(normal(2, 5, seed=seed)) for seed in range(3)))
 
 
 @scenario

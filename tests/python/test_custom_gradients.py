@@ -1,5 +1,6 @@
 """Hooks, autograd.Function, checkpoints, `func` and anomalies, beside PyTorch where it can."""
 
+import collections
 import gc
 import sys
 import weakref
@@ -205,3 +206,9 @@ def test_an_anomaly_names_the_line_of_the_user():
         with pytest.raises(RuntimeError, match=r"dense gave a NaN.*test_custom_gradients.py"):
             retape.nn.Linear(1, 1)(retape.full((1,), float("nan")))
     assert not retape.is_anomaly_enabled()
+
+
+@pytest.mark.parametrize("given", [collections.defaultdict(list), collections.Counter()])
+def test_any_kind_of_dict_holds_arguments(given):
+    given["a"] = retape.ones(2)
+    assert retape.func.grad(lambda tree: tree["a"].sum())(given)["a"].tolist() == [1, 1]

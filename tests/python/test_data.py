@@ -158,3 +158,22 @@ def test_random_split_deals_out_every_example_in_pytorchs_amounts(torch, lengths
 def test_misuse_is_refused(misuse, error):
     with pytest.raises(error):
         misuse()
+
+
+@pytest.mark.parametrize("collate_fn", [None, lambda rows: data.default_collate(rows)])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_loader_follows_changes_to_its_batch_sampler(shuffle, collate_fn):
+    loader = data.DataLoader(table(), batch_size=2, shuffle=shuffle, collate_fn=collate_fn)
+    loader.batch_sampler.batch_size = 3
+    assert (len(loader), [len(y) for _, y in loader]) == (4, [3, 3, 3, 2])
+    loader.batch_sampler.drop_last = True
+    assert (len(loader), [len(y) for _, y in loader]) == (3, [3, 3, 3])
+    loader.batch_sampler.sampler = [5, 1, 4, 2]
+    assert (len(loader), [y.tolist() for _, y in loader]) == (1, [[5, 1, 4]])
+
+
+@pytest.mark.parametrize("name", ["dataset", "batch_size", "drop_last", "sampler", "batch_sampler"])
+def test_a_loaders_own_settings_are_fixed_as_in_pytorch(torch, name):
+    for lib in (retape, torch):
+        with pytest.raises(ValueError, match=name):
+            setattr(lib.utils.data.DataLoader(table(lib)), name, 3)

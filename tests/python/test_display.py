@@ -41,7 +41,7 @@ def test_a_summary_that_fails_leaves_no_hook():
     model = perceptron()
     with pytest.raises(retape.ShapeError):
         retape.summary(model, (None, 4))
-    assert not any(module._hooks for module in model.modules())
+    assert not any(module._retape_hooks for module in model.modules())
 
 
 def test_names_stay_text_in_a_summary():

@@ -1,24 +1,56 @@
-"""The Python examples in the README and the manual run as they stand."""
+"""The README and the manual: their code runs as it stands, and their links lead somewhere."""
 
 import re
-from pathlib import Path
+import subprocess
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-EXAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{number}")
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    for number, code in enumerate(
-        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
-    )
-]
+from manual import ROOT, Page
+
+PAGES = [Page("README.md"), *(Page(f"docs/{path.name}") for path in sorted(ROOT.glob("docs/*.md")))]
+# The folders `gpu` and `distributed` run these.
+NEED_A_MODULE = {"docs/gpu.md", "docs/distributed.md"}
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, monkeypatch, tmp_path):
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@each([p for p in PAGES if p.name not in NEED_A_MODULE and (p.code("python") or p.code("cpp"))])
+def test_the_code_of_a_page_runs(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    exec(code, {"__name__": "example"})
+    exec(compile(page.script(), page.path, "exec"), {"__name__": "example"})
+    if page.code("cpp"):
+        subprocess.run(page.build_program(tmp_path), check=True)
+
+
+def test_a_block_that_names_a_file_stands_in_it():
+    quotes = [block for page in PAGES for block in page.blocks if block.source]
+    assert quotes
+    for block in quotes:
+        assert "".join(block.text.split()) in "".join((ROOT / block.source).read_text().split())
+
+
+def test_the_makefile_has_the_targets_that_the_pages_name():
+    commands = [block.text for page in PAGES for block in page.code("sh")]
+    commands += [span for page in PAGES for span in re.findall(r"`(.*?)`", page.prose)]
+    named = set(re.findall(r"\bmake ([a-z][\w-]*)", re.sub("#.*", "", "\n".join(commands))))
+    assert named
+    assert named <= set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M))
+
+
+@each([*PAGES, Page("benchmarks/README.md")])
+def test_the_links_of_a_page_resolve(page):
+    def resolves(link):
+        file, _, anchor = link.partition("#")
+        target = page.path.parent / file if file else page.path
+        return target.exists() and (not anchor or anchor in Page(target).anchors())
+
+    assert [link for link in page.links() if not resolves(link)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert {page.name for page in PAGES[1:]} <= set(PAGES[0].links())
 
 
 def test_the_tutorial_runs_and_shows_its_pictures():

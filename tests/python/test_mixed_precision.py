@@ -155,3 +155,119 @@ def test_a_scaler_resumes_and_refuses_misuse():
         scaler.step(retape.optim.SGD(model.parameters()))
     with pytest.raises(ValueError, match="growth_factor"):
         retape.amp.GradScaler(growth_factor=1)
+
+
+# Each with values for which a step on the way overflows or vanishes in float16.
+STEPWISE = {
+    "round": (lambda x: x.round(decimals=3), [100, 0.1234, 3000, 7.77]),
+    "pow": (lambda x: x**-2, [300, 0.005]),
+    "softplus": (lambda x: F.softplus(x, beta=100), [2000, -1, 0.01]),
+    "normalize": (F.normalize, [[60000, 60000], [0, 0]]),
+    "cosine_similarity": (lambda x: F.cosine_similarity(x, x), [[300, 400], [3e-5, 4e-5]]),
+    "cross": (lambda x: retape.linalg.cross(x[0], x[1]), [[300, 301, 1], [300, 302, 1]]),
+    "addmm": (lambda x: retape.addmm(x[:1], x[1:2], x[2:], alpha=100), [[1], [1000], [0.001]]),
+    "index_add": (lambda x: x.index_add(0, retape.tensor([0]), x, alpha=1e5), [0.001]),
+    "weighted mean": (lambda x: F.l1_loss(x[0], x[1], weight=x[0]), [[6e4, 6e4], [5e4, 4e4]]),
+}
+
+
+@HALVES
+@pytest.mark.parametrize("op", STEPWISE)
+def test_an_op_of_several_steps_rounds_a_half_only_once(name, op):
+    function, values = STEPWISE[op]
+    x = retape.tensor(values, dtype=getattr(retape, name))
+    found, expected = function(x), function(x.float()).to(x.dtype)
+    assert found.dtype is x.dtype
+    assert found.tolist() == expected.tolist()
+
+
+def test_softplus_is_the_identity_where_its_scaled_input_overflows():
+    x = retape.tensor([1e37], requires_grad=True)
+    y = F.softplus(x, beta=100)
+    y.backward()
+    assert (y.item(), x.grad.item()) == (x.item(), 1)
+
+
+def test_more_ties_than_float16_can_count_share_a_gradient():
+    x = retape.ones(2**17, dtype=retape.float16, requires_grad=True)
+    x.amax().backward()
+    assert x.grad[0].item() == 2**-17
+
+
+@HALVES
+def test_halves_have_limits_of_their_own(name):
+    dtype = getattr(retape, name)
+    assert retape.empty(100_000, dtype=dtype).uniform_(1, 2).max() < 2
+    above_one = 1 + retape.finfo(dtype).eps / 4  # It rounds to 1, which is a fair draw.
+    assert retape.empty(100_000, dtype=dtype).uniform_(0.5, above_one).max() == 1
+    with pytest.raises(retape.ValueError, match=r"uniform_: .* overflows"):
+        retape.empty(1, dtype=dtype).uniform_(0, 1e39)
+    masked = retape.distributions.Categorical(logits=retape.tensor([0, -np.inf, 0], dtype=dtype))
+    assert masked.entropy().item() == pytest.approx(np.log(2), rel=2 * retape.finfo(dtype).eps)
+    of_rank_one = retape.tensor([[1, 3], [3, 9], [7, 21]], dtype=dtype)
+    assert retape.linalg.lstsq(of_rank_one, of_rank_one).rank == 1
+
+
+def test_a_lazy_layer_learns_its_size_under_autocast():
+    model = nn.Sequential(nn.LazyLinear(3), nn.LazyLinear(2))
+    with retape.autocast("cpu"):
+        assert model(normal(4, 5)).shape == (4, 2)
+    assert (model[1].weight.shape, model[1].weight.dtype) == ((2, 3), retape.float32)
+
+
+@pytest.mark.parametrize("kind", ["Adam", "RMSprop", "Adagrad", "Adadelta"])
+def test_an_optimizer_of_float16_weights_computes_in_float32(kind):
+    def stepped(dtype):
+        weight = retape.zeros(4, dtype=dtype, requires_grad=True)
+        weight.grad = retape.tensor([0, 2**-13, -(2**-10), 300], dtype=dtype)
+        getattr(retape.optim, kind)([weight]).step()
+        return weight.half().tolist()
+
+    assert stepped(retape.float16) == stepped(retape.float32)
+
+
+def test_a_compiled_product_of_halves_takes_a_transposed_bias():
+    def product(x, weight, bias):
+        with retape.autocast("cpu", dtype=retape.bfloat16):
+            return F.linear(x, weight, bias.T.contiguous())
+
+    inputs = normal(32, 40), normal(48, 40, seed=1), normal(48, 32, seed=2)
+    assert retape.equal(retape.compile(product)(*inputs), product(*inputs))
+
+
+FILLS = [
+    "x.fill_(v)",
+    "lib.full((2,), v, dtype=x.dtype)",
+    "lib.full_like(x, v)",
+    "x.masked_fill(x == 0, v)",
+    "x.masked_fill_(x == 0, v)",
+    "x.scatter(0, lib.tensor([0]), v)",
+    "x.clamp(max=v)",
+    "lib.nn.functional.pad(x, (1, 0), value=v)",
+]
+
+
+@pytest.mark.parametrize("source", FILLS)
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+def test_a_fill_value_that_overflows_raises_as_in_pytorch(torch, source, name):
+    for lib in (retape, torch):
+        x = lib.zeros(2, dtype=getattr(lib, name))
+        lowest = lib.finfo(x.dtype).min
+        for value in (lowest, -np.inf):
+            assert eval(source, {"lib": lib, "x": x.clone(), "v": value})[0].item() == value
+        with pytest.raises(RuntimeError, match="overflow"):
+            eval(source, {"lib": lib, "x": x, "v": lowest * 1.001})
+
+
+def test_data_and_assignments_overflow_to_infinity_as_in_pytorch(torch):
+    for lib in (retape, torch):
+        x = lib.tensor([1e9, 0], dtype=lib.float16)
+        x[x == 0] = -1e9
+        assert x.tolist() == [np.inf, -np.inf]
+
+
+def test_a_scaler_for_a_missing_gpu_disables_itself(monkeypatch):
+    monkeypatch.setattr(retape.cuda, "is_available", lambda: False)
+    with pytest.warns(UserWarning, match="no GPU"):
+        scaler = retape.amp.GradScaler("cuda")
+    assert (scaler.is_enabled(), scaler.scale(retape.ones(1)).item()) == (False, 1)

@@ -132,3 +132,80 @@ def test_identities_are_pytorchs(torch, name, shape, arguments):
     assert_same(ours, theirs)
     with pytest.raises(ValueError, match="axes"):
         getattr(nn.init, name)(retape.ones(4))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "model._modules['1'] = lib.nn.ReLU()",
+        "model._modules['last'] = lib.nn.ReLU()",
+        "del model._modules['1']",
+        "model._modules.popitem()",
+        "model._modules.pop(next(reversed(model._modules)))",
+        "model._modules = dict(list(model._modules.items())[:2])",
+        "layer._parameters['weight'] = layer.weight * 2",
+        "layer._parameters['bias'] = None",
+        "del layer._parameters['bias']; layer.bias = lib.ones(7)",
+        "layer._buffers['bias'] = layer._parameters.pop('bias').detach() + 1",
+        "layer._buffers['mask'] = lib.ones(2)",
+        "layer._buffers = layer._buffers.copy()",
+        "layer._buffers.clear()",
+        "old = layer._parameters; layer._parameters = {}; old['bias'] = None; "
+        "assert not hasattr(layer, 'weight'); layer._parameters = old",
+        "twin = copy.copy(layer); twin._parameters = twin._parameters.copy(); "
+        "twin._parameters['bias'] = None",
+    ],
+)
+def test_a_write_to_the_dicts_of_parts_changes_the_module_as_in_pytorch(torch, change):
+    def outcome(lib):
+        model = perceptron(lib)
+        layer = model[0]
+        layer.register_buffer("mask", lib.zeros(2), persistent=False)
+        exec(change, {"lib": lib, "model": model, "layer": layer, "copy": copy})
+        attributes = [getattr(layer, name, None) for name in ("weight", "bias", "mask")]
+        layers = [repr(getattr(model, name, None)) for name in ("1", "2", "last")]
+        return model(normal(2, 5, lib=lib)), dict(model.state_dict()), attributes, layers
+
+    assert_same(outcome(retape), outcome(torch))
+
+
+def test_a_shallow_copy_has_its_own_parts():
+    layer = nn.Linear(2, 3)
+    copy.copy(layer).bias = None
+    assert list(layer.parameters())[1] is layer.bias
+
+
+@pytest.mark.parametrize("name", ["Module", "Sequential", "ModuleList", "ModuleDict"])
+def test_a_subclass_may_take_any_private_name_that_pytorch_leaves_free(torch, name):
+    ours, theirs = (set(dir(getattr(lib.nn, name)())) for lib in (retape, torch))
+    assert not [n for n in ours - theirs if n[0] == "_" and not n.startswith(("__", "_retape_"))]
+
+
+def test_a_module_may_keep_its_hooks_and_a_flag_under_the_usual_names():
+    model = perceptron()
+    model._hooks, model._training = [model[0].register_forward_hook(lambda *args: None)], False
+    assert model.training
+    assert_same(model(normal(2, 5)), perceptron()(normal(2, 5)))
+
+
+@pytest.mark.parametrize("make", [nn.ModuleList, lambda layers: nn.Sequential(*layers)])
+def test_sequences_add_up_to_a_new_one(make):
+    layers = list(perceptron())
+    first = make(layers[:1])
+    both = first + make(layers[1:])
+    assert (type(both), list(both), len(first)) == (type(first), layers, 1)
+    assert list(both.state_dict()) == list(perceptron().state_dict())
+
+
+@pytest.mark.parametrize("name", ["ReLU", "SiLU", "LeakyReLU", "ELU", "Hardtanh", "Dropout"])
+def test_inplace_may_be_a_number(name):
+    x = normal(3)
+    assert getattr(nn, name)(inplace=1)(x) is x
+    assert getattr(nn, name)(inplace=0)(x) is not x
+
+
+def test_a_state_is_copied_and_never_assigned():
+    layer = nn.Linear(2, 3)
+    assert layer.load_state_dict(layer.state_dict(), assign=False) == ([], [])
+    with pytest.raises(ValueError, match="assign=True"):
+        layer.load_state_dict(layer.state_dict(), assign=True)

@@ -1,6 +1,7 @@
 """Exchange with NumPy."""
 
 import gc
+import operator
 import weakref
 
 import numpy as np
@@ -124,3 +125,19 @@ def test_python_ends_cleanly_while_borrowed_arrays_and_daemon_threads_live():
         threading.Thread(target=spin, daemon=True).start()
         started.wait()
     """)
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+@pytest.mark.parametrize("dtype", ["int64", "int16", "float64", "bool"])
+def test_a_comparison_with_an_array_is_elementwise_on_either_side(name, dtype):
+    relation, values = getattr(operator, name), np.array([0, 2, 1], np.float32)
+    tensor = retape.tensor(values, requires_grad=True)
+    for array in (np.array([[0, 1, 2], [3, 2, 0]], dtype), np.array(1, dtype)):
+        for ours, theirs in [
+            (relation(tensor, array), relation(values, array)),
+            (relation(array, tensor), relation(array, values)),
+        ]:
+            assert isinstance(ours, retape.Tensor)
+            assert_same(ours, theirs)
+    with pytest.raises(TypeError, match="no dtype"):
+        relation(tensor, np.array(["a"]))

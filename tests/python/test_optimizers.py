@@ -334,3 +334,36 @@ def test_a_step_written_in_python_refuses_to_be_recorded():
     for kind in (sign_descent(retape), Counting):
         with pytest.raises(retape.CompileError, match=f"{kind.__name__}.step"):
             retape.compile(kind([nn.Parameter(retape.ones(2))]).step)()
+
+
+def test_a_state_in_the_form_of_cpp_is_refused_with_that_cause():
+    optimizer = optim.Adam(perceptron().parameters())
+    with pytest.raises(ValueError, match=r"C\+\+ saved"):
+        optimizer.load_state_dict(optimizer._engine.state_dict())
+    position = {"last_epoch": 3, "base_lrs": [0.1], "_last_lr": [0.1]}
+    with pytest.raises(ValueError, match=r"C\+\+ saved"):
+        optim.lr_scheduler.StepLR(optimizer, 2).load_state_dict(position)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("SGD", {"momentum": 0.9, "nesterov": 1, "maximize": 0}),
+        ("Adam", {"amsgrad": 1, "weight_decay": 0.5, "decoupled_weight_decay": 1}),
+        ("RMSprop", {"centered": 1, "maximize": 1}),
+    ],
+)
+def test_flags_may_be_numbers_and_parameters_may_have_names(torch, tmp_path, name, settings):
+    def trained(lib):
+        model = perceptron(lib)
+        optimizer = getattr(lib.optim, name)(model.named_parameters(), lr=0.01, **settings)
+        for seed in range(3):
+            model(normal(4, 5, seed=seed, lib=lib)).square().sum().backward()
+            optimizer.step()
+            lib.save(optimizer.state_dict(), tmp_path / "state")
+            optimizer.load_state_dict(lib.load(tmp_path / "state"))
+        with pytest.raises(ValueError, match="names"):
+            optimizer.add_param_group({"params": [lib.ones(1)]})
+        return model.state_dict(), copy.deepcopy(optimizer).param_groups[0]["param_names"]
+
+    assert_same(trained(retape), trained(torch))

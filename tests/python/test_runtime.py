@@ -97,3 +97,20 @@ def test_the_type_stubs_are_those_of_the_extension():
     writer = runpy.run_path(str(Path(__file__).parents[2] / "python/tools/write_stubs.py"))
     for path, text in writer["stubs"]().items():
         assert path.read_text() == text, "Build the target retape_stubs."
+
+
+def test_a_script_may_set_pytorchs_switches():
+    printed = run_script("""
+        import retape
+        import retape.backends.cudnn as cudnn
+
+        print(cudnn.deterministic, cudnn.benchmark, retape.backends.mps.is_available())
+        retape.backends.cudnn.deterministic = cudnn.benchmark = True
+        retape.use_deterministic_algorithms(True, warn_only=True)
+        for precision in ("high", "medium", "highest"):
+            retape.set_float32_matmul_precision(precision)
+            print(retape.backends.cuda.matmul.allow_tf32)
+    """)
+    assert printed.split() == ["False", "False", "False", "True", "True", "False"]
+    with pytest.raises(ValueError, match="'low'"):
+        retape.set_float32_matmul_precision("low")

@@ -123,3 +123,16 @@ def test_a_step_inside_a_compiled_function_raises_and_changes_nothing():
     with pytest.raises(retape.CompileError, match="between calls"):
         retape.compile(scheduler.step)()
     assert scheduler.last_epoch == 0
+
+
+def test_a_scheduler_with_a_step_of_its_own_resumes():
+    class Harmonic(lr_scheduler.LRScheduler):
+        def step(self):
+            self.last_epoch += 1
+            self.optimizer.param_groups[0]["lr"] = self.base_lrs[0] / (self.last_epoch + 1)
+
+    first, second = (Harmonic(retape.optim.SGD([retape.ones(1)], lr=6)) for _ in range(2))
+    first.step()
+    second.load_state_dict(first.state_dict())
+    second.step()
+    assert second.optimizer.param_groups[0]["lr"] == 2

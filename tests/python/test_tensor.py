@@ -151,3 +151,70 @@ def test_no_argument_of_a_wrong_type_crashes_any_function():
                 function(wrong, *[normal(2, 2)] * count)
             with contextlib.suppress(TypeError, retape.Error):  # A hint may be anything.
                 function(*[normal(2, 2)] * count, wrong)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        "[range(2), y]",
+        "[lib.arange(2), y]",
+        "[[0, 1], [1, 0]]",
+        "[[0, 1]]",
+        "[0, (1, 0)]",
+        "[y]",
+        "[y[0], y[1]]",
+        "[np.array([0, 1])]",
+        "[slice(None), 0]",
+    ],
+)
+def test_a_list_that_pytorch_takes_for_a_tuple_raises(index):
+    x, items = normal(2, 3, 4), eval(index, {"lib": retape, "np": np, "y": retape.tensor([1, 0])})
+    for use in (x.__getitem__, lambda items: x.__setitem__(items, 0)):
+        with pytest.raises(IndexError, match=r"tuple\(items\).*tensor\(items\)"):
+            use(items)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "x[[1, 0]], x[[np.int64(1)]], x[[]], x[[[0, 1]],], x[[[1]] * 32], x[[lib.tensor([1])]]",
+        "4 in x, 4.5 in x, x[1] in x, x[1] + 9 in x, 0 in x[0, 0], 0 in x[:0]",
+        "reversed(x), reversed(x[0, 1]), x.nelement()",
+        "x.to(float), x.float().to(int), x.to('cpu', bool), x.sum(dtype=float)",
+        "lib.ones(2, dtype=int), lib.tensor([0.1], dtype=float), lib.finfo(float).eps",
+        "lib.nn.Linear(1, 1).to(float).bias * 0, lib.nn.LayerNorm(2, dtype=float).weight",
+        "lib.pi, lib.e, lib.inf, repr(lib.nan)",
+        "lib.FloatTensor([1, 2]), lib.DoubleTensor([[0.1]]), lib.LongTensor((1.7, 2))",
+        "lib.IntTensor(range(2)), lib.BoolTensor([2, 0]), lib.ByteTensor(np.ones(2))",
+        "lib.FloatTensor(), lib.IntTensor(2, 3).zero_(), lib.LongTensor(x)",
+        "lib.ByteTensor(2).zero_(), lib.BoolTensor(x.shape).zero_(), lib.IntTensor.dtype.itemsize",
+        "(a := np.ones(2, 'float32'), lib.FloatTensor(a).add_(1))",
+        "[isinstance(y, lib.LongTensor) for y in (x, x.int(), x.to('meta'), 1)]",
+        "x.type(lib.FloatTensor), x.type(lib.Tensor), x.type('torch.IntTensor'), x.type(lib.int8)",
+        "x.type(x.half().type()), x.type(lib.LongTensor) is x",
+        "[y.type().partition('.')[2] for y in (x, x.bfloat16(), x.bool(), x.to('meta'))]",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Using a non-tuple sequence")
+def test_an_expression_means_what_it_does_in_pytorch(torch, source):
+    ours, theirs = (
+        eval(source, {"lib": lib, "np": np, "x": lib.arange(6).view(2, 3)})
+        for lib in (retape, torch)
+    )
+    assert_same(ours, theirs)
+
+
+def test_a_type_or_an_element_that_does_not_fit_raises():
+    x = retape.arange(3)
+    with pytest.raises(TypeError, match="FloatTensor: .*LongTensor"):
+        retape.FloatTensor(x)
+    with pytest.raises(ValueError, match="'float32'"):
+        x.type("float32")
+    with pytest.raises(RuntimeError, match="str"):
+        _ = "a" in x
+
+
+def test_pin_memory_copies():
+    x = normal(3)
+    assert_same(x.pin_memory(), x)
+    assert x.pin_memory().data_ptr() != x.data_ptr()

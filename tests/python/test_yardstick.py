@@ -9,18 +9,22 @@ import pytest
 import retape
 
 NAMES = ["tiny", "policy", "mlp", "cnn", "resnet", "gpt", "lstm", "pinn"]
+ODD = {"width": 50, "batch": 7, "image": 30, "length": 19}
+FORMS = {"usual": {}, "odd": ODD, "odd float64": ODD | {"dtype": "float64", "depth": 2}}
 
 
+@pytest.mark.parametrize("sizes", FORMS.values(), ids=FORMS)
 @pytest.mark.parametrize("name", NAMES)
-def test_twenty_steps_follow_pytorchs_losses(torch, monkeypatch, name):
+def test_twenty_steps_follow_pytorchs_losses(torch, monkeypatch, name, sizes):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     measure = importlib.import_module("measure")
+    form = measure.Form(**sizes)
 
     def losses(lib, wrap=lambda step: step):
-        work = measure.workload(lib, name)
+        work = measure.workload(lib, name, form)
         optimizer = lib.optim.Adam(work.model.parameters(), lr=1e-4)
         step = wrap(measure.train_step(work.model, work.loss, optimizer))
-        batches = measure.tensors(lib.from_numpy, name)[:2]
+        batches = measure.tensors(lib.from_numpy, name, form)[:2]
         return np.array([step(*batch).item() for batch in batches * 10])
 
     expected = losses(torch)

@@ -11,6 +11,15 @@ namespace retape::detail {
 /// A plan that was recorded after `watch` holds until `raise`.
 class Revision {
  public:
+  Revision() = default;
+  Revision(const Revision&) = default;
+  /// Assigning to a container changes it.
+  Revision& operator=(const Revision& /*other*/) {  // NOLINT(bugprone-unhandled-self-assignment)
+    raise();
+    return *this;
+  }
+  ~Revision() = default;
+
   void watch() const;
   void raise();
 

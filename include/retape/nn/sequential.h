@@ -54,7 +54,7 @@ class Sequential : public Module {
   void members(Visitor& visit) override;
 
   void append(AnyModule layer);
-  int64_t size() const { return std::ssize(layers_); }
+  int64_t size() const;
   /// A negative index counts from the end.
   AnyModule& operator[](int64_t index);
   const AnyModule& operator[](int64_t index) const;

@@ -41,8 +41,9 @@ def grad(
     grad_outputs: _Gradients = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    *,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
     """The gradient of the outputs' sum for each input. It changes no `.grad`.
@@ -50,6 +51,8 @@ def grad(
     An input that no output depends on is an error, unless `allow_unused` gives it None or
     `materialize_grads` gives it zeros.
     """
+    if not only_inputs:
+        raise errors.ValueError("grad: only_inputs=False is not supported. Use backward.")
     return internal.grad(
         _as_tuple(outputs),
         _as_tuple(inputs),

@@ -47,7 +47,7 @@ class _WithSettings(Module):
 class _MaybeInPlace(_WithSettings):
     def __init__(self, inplace: bool = False) -> None:
         super().__init__()
-        self.inplace = inplace
+        self.inplace = bool(inplace)
 
 
 class ReLU(_MaybeInPlace):
@@ -71,7 +71,7 @@ class LeakyReLU(_WithSettings):
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
         super().__init__()
         self.negative_slope = negative_slope
-        self.inplace = inplace
+        self.inplace = bool(inplace)
 
     def forward(self, input: Tensor) -> Tensor:
         return leaky_relu(input, self.negative_slope, self.inplace)
@@ -83,7 +83,7 @@ class ELU(_WithSettings):
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__()
         self.alpha = alpha
-        self.inplace = inplace
+        self.inplace = bool(inplace)
 
     def forward(self, input: Tensor) -> Tensor:
         return elu(input, self.alpha, self.inplace)
@@ -96,7 +96,7 @@ class Hardtanh(_WithSettings):
         super().__init__()
         self.min_val = min_val
         self.max_val = max_val
-        self.inplace = inplace
+        self.inplace = bool(inplace)
 
     def forward(self, input: Tensor) -> Tensor:
         return hardtanh(input, self.min_val, self.max_val, self.inplace)

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, TypeVar, overload
 
+from retape import errors
 from retape.nn._module import Module
 
 __all__ = ["ModuleDict", "ModuleList", "Sequential"]
@@ -14,32 +15,30 @@ __all__ = ["ModuleDict", "ModuleList", "Sequential"]
 _Self = TypeVar("_Self", bound="_ModuleSequence")
 
 
+def _fill(sequence: Module, modules: Iterable[Module]) -> None:
+    """Replaces its modules with these, named by their positions."""
+    for name in list(sequence._retape_modules):
+        delattr(sequence, name)
+    for position, module in enumerate(modules):
+        sequence.add_module(str(position), module)
+
+
+def _name_at(sequence: _ModuleSequence, index: int) -> str:
+    count = len(sequence)
+    if not -count <= operator.index(index) < count:
+        raise IndexError(f"{type(sequence).__name__}: index {index} with {count} modules")
+    return list(sequence._retape_modules)[index]
+
+
 class _ModuleSequence(Module):
-    def _slice(self: _Self, named: list[tuple[str, Module]]) -> _Self:
+    def _retape_slice(self: _Self, named: list[tuple[str, Module]]) -> _Self:
         raise NotImplementedError
 
-    def _fill(self, modules: Iterable[Module]) -> None:
-        """Names the modules by their positions. There must be none yet."""
-        for position, module in enumerate(modules):
-            self.add_module(str(position), module)
-
-    def _replace(self, modules: list[Module]) -> None:
-        for name in list(self._modules):
-            delattr(self, name)
-        self._fill(modules)
-
-    def _name_at(self, index: int) -> str:
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"{type(self).__name__}: index {index} with {len(self)} modules")
-        return list(self._modules)[index]
-
     def __len__(self) -> int:
-        self._watch()
-        return len(self._modules)
+        return len(self._retape_modules)
 
     def __iter__(self) -> Iterator[Module]:
-        self._watch()
-        return iter(self._modules.values())
+        return iter(self._retape_modules.values())
 
     @overload
     def __getitem__(self, index: int) -> Module: ...
@@ -47,24 +46,23 @@ class _ModuleSequence(Module):
     def __getitem__(self: _Self, index: slice) -> _Self: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            self._watch()
-            return self._slice(list(self._modules.items())[index])
-        return self._modules[self._name_at(index)]
+            return self._retape_slice(list(self._retape_modules.items())[index])
+        return self._retape_modules[_name_at(self, index)]
 
     def __setitem__(self, index: int, module: Module) -> None:
-        setattr(self, self._name_at(index), module)
+        setattr(self, _name_at(self, index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
         del modules[index]
-        self._replace(modules)
+        _fill(self, modules)
 
     def __iadd__(self: _Self, modules: Iterable[Module]) -> _Self:
         return self.extend(modules)
 
     def append(self: _Self, module: Module) -> _Self:
         position = len(self)
-        while str(position) in self._modules:  # A slice keeps the names that it had.
+        while str(position) in self._retape_modules:  # A slice keeps the names that it had.
             position += 1
         self.add_module(str(position), module)
         return self
@@ -79,7 +77,7 @@ class _ModuleSequence(Module):
             raise TypeError(f"insert: expected a Module, not {type(module).__name__}")
         modules = list(self)
         modules.insert(index, module)
-        self._replace(modules)
+        _fill(self, modules)
         return self
 
     def pop(self, key: int) -> Module:
@@ -93,14 +91,19 @@ class ModuleList(_ModuleSequence):
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self._fill(modules or ())
+        _fill(self, modules or ())
 
-    def _slice(self, named: list[tuple[str, Module]]) -> ModuleList:
+    def _retape_slice(self, named: list[tuple[str, Module]]) -> ModuleList:
         return ModuleList(module for _, module in named)
+
+    def __add__(self, other: Iterable[Module]) -> ModuleList:
+        return ModuleList([*self, *other])
 
 
 class ModuleDict(Module):
     """A dict whose modules are registered, in the order of insertion."""
+
+    _retape_modules: dict[str, Module]
 
     def __init__(
         self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None
@@ -108,21 +111,17 @@ class ModuleDict(Module):
         super().__init__()
         self.update(modules or ())
 
-    def _watched(self) -> dict[str, Module]:
-        self._watch()
-        return self._modules
-
     def __len__(self) -> int:
-        return len(self._watched())
+        return len(self._retape_modules)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._watched())
+        return iter(self._retape_modules)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._watched()
+        return key in self._retape_modules
 
     def __getitem__(self, key: str) -> Module:
-        return self._watched()[key]
+        return self._retape_modules[key]
 
     def __setitem__(self, key: str, module: Module) -> None:
         self.add_module(key, module)
@@ -131,13 +130,13 @@ class ModuleDict(Module):
         self.pop(key)
 
     def keys(self) -> KeysView[str]:
-        return self._watched().keys()
+        return self._retape_modules.keys()
 
     def values(self) -> ValuesView[Module]:
-        return self._watched().values()
+        return self._retape_modules.values()
 
     def items(self) -> ItemsView[str, Module]:
-        return self._watched().items()
+        return self._retape_modules.items()
 
     def pop(self, key: str) -> Module:
         module = self[key]
@@ -162,12 +161,17 @@ class Sequential(_ModuleSequence):
             for name, module in modules[0].items():
                 self.add_module(name, module)
         else:
-            self._fill(modules)  # type: ignore[arg-type]
+            _fill(self, modules)  # type: ignore[arg-type]
 
-    def _slice(self, named: list[tuple[str, Module]]) -> Sequential:
+    def _retape_slice(self, named: list[tuple[str, Module]]) -> Sequential:
         return Sequential(OrderedDict(named))
 
+    def __add__(self, other: Sequential) -> Sequential:
+        if not isinstance(other, Sequential):
+            raise errors.ValueError(f"Sequential: expected another, not {type(other).__name__}")
+        return Sequential(*self, *other)
+
     def forward(self, input: Any) -> Any:
-        for module in self._modules.values():
+        for module in self._retape_modules.values():
             input = module(input)
         return input

@@ -59,7 +59,7 @@ class Dropout(Module):
         if not 0 <= p <= 1:
             raise errors.ValueError(f"Dropout: p must be between 0 and 1, not {p}")
         self.p = p
-        self.inplace = inplace
+        self.inplace = bool(inplace)
 
     def forward(self, input: Tensor) -> Tensor:
         return dropout(input, self.p, self.training, self.inplace)

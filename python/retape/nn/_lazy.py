@@ -24,7 +24,7 @@ class LazyLinear(Linear):
 
     @property
     def in_features(self) -> int:
-        return self.weight.size(1) if "weight" in self._parameters else 0
+        return self.weight.size(1) if "weight" in self._retape_parameters else 0
 
     @in_features.setter
     def in_features(self, size: int) -> None:
@@ -34,7 +34,7 @@ class LazyLinear(Linear):
     def has_uninitialized_params(self) -> bool:
         return self.in_features == 0
 
-    def _unshaped_parameters(self) -> list[Tensor]:
+    def _retape_unshaped(self) -> list[Tensor]:
         return [self.weight] if self.has_uninitialized_params() else []
 
     def forward(self, input: Tensor) -> Tensor:

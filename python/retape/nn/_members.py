@@ -1,20 +1,25 @@
-"""How a module keeps track of its parts, for itself and for compiled steps."""
+"""How a module keeps track of its parts, for itself and for compiled steps.
+
+A subclass may take any private name that PyTorch leaves free. So what a module keeps for itself
+begins with `_retape_`, and what could be private methods are functions.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from retape._C import Cell, Tensor
-from retape._C.internal import is_recording, note_replaced
-from retape._types import Stateful
+from retape._C.internal import note_replaced
+from retape._types import Size, Stateful, device
 from retape.nn.parameter import Parameter
 
 _ABSENT = object()
+_REGISTRIES = ("_retape_parameters", "_retape_buffers", "_retape_modules")
 
 
 def _is_same(old: object, new: object) -> bool:
-    plain = type(old) is type(new) and isinstance(new, int | float | str)
+    plain = type(old) is type(new) and isinstance(new, int | float | str | Size | device)
     return old is new or (plain and repr(old) == repr(new))
 
 
@@ -22,123 +27,199 @@ def join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
+class Parts(MutableMapping[str, Any]):
+    """PyTorch's `_parameters`, `_buffers` or `_modules`. A write changes the attribute too."""
+
+    def __init__(self, module: Members, registry: str) -> None:
+        self._module, self._registry = module, registry
+        self._parts: dict[str, Any] = getattr(module, registry)
+
+    def _is_current(self) -> bool:
+        """Once the module has been given another dict, this is a plain one."""
+        return self._parts is getattr(self._module, self._registry)
+
+    def __setitem__(self, name: str, part: Any) -> None:
+        if self._is_current():
+            kind = Members if self._registry == "_retape_modules" else Tensor
+            _assign(self._module, name, part, self._parts, kind)
+        self._parts[name] = part
+
+    def __delitem__(self, name: str) -> None:
+        del self._parts[name]
+        if self._is_current():
+            _remove(self._module, name)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._parts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._parts)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def popitem(self) -> tuple[str, Any]:
+        name, _ = self.copy().popitem()
+        return name, self.pop(name)
+
+    def copy(self) -> dict[str, Any]:
+        return self._parts.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._parts,)
+
+    def __repr__(self) -> str:
+        return repr(self._parts)
+
+
+def _parts_property(registry: str) -> Any:
+    def replace(module: Members, parts: Mapping[str, Any]) -> None:
+        vars(module)[registry] = getattr(module, registry).copy()
+        own = Parts(module, registry)
+        own.clear()
+        own.update(parts)
+
+    return property(lambda module: Parts(module, registry), replace)
+
+
 class Members(Stateful):
     """Attribute registration.
 
     A part is an ordinary attribute, so reading it is fast, and is listed in one of three dicts as
-    well. Replay runs no Python, so a plan can't look at attributes. It depends on `_revision`
-    instead, which every change to one advances.
+    well. Replay runs no Python, so a plan can't look at attributes. It depends on the module's
+    revision instead, which every change to one advances.
     """
 
-    _parameters: dict[str, Parameter | None]
-    _buffers: dict[str, Tensor | None]
-    _modules: dict[str, Any]
-    _transient_buffers: set[str]
-    _revision: Cell
+    _retape_parameters: dict[str, Parameter | None]
+    _retape_buffers: dict[str, Tensor | None]
+    _retape_modules: dict[str, Any]
+    _retape_revision: Cell
+    _non_persistent_buffers_set: set[str]
+
+    _parameters, _buffers, _modules = map(_parts_property, _REGISTRIES)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
-        vars(self).update(
-            _parameters={}, _buffers={}, _modules={}, _transient_buffers=set(), _revision=Cell(0)
-        )
+        vars(self).update({registry: {} for registry in _REGISTRIES})
+        vars(self).update(_retape_revision=Cell(0), _non_persistent_buffers_set=set())
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A shallow copy has attributes of its own, so it must have its own lists of them."""
+        vars(self).update(state)
+        for name in (*_REGISTRIES, "_non_persistent_buffers_set"):
+            vars(self)[name] = vars(self)[name].copy()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(getattr(type(self), name, None), property):
             object.__setattr__(self, name, value)
-        elif isinstance(value, Parameter) or name in self._parameters:
-            self._assign(name, value, self._parameters, Parameter)
-        elif isinstance(value, Members) or name in self._modules:
-            self._assign(name, value, self._modules, Members)
-        elif name in self._buffers:
-            self._assign(name, value, self._buffers, Tensor)
+        elif isinstance(value, Parameter) or name in self._retape_parameters:
+            _assign(self, name, value, self._retape_parameters, Parameter)
+        elif isinstance(value, Members) or name in self._retape_modules:
+            _assign(self, name, value, self._retape_modules, Members)
+        elif name in self._retape_buffers:
+            _assign(self, name, value, self._retape_buffers, Tensor)
         else:
-            self._assign(name, value, None, object)
+            _assign(self, name, value, None, object)
 
     def __delattr__(self, name: str) -> None:
-        self._watch()
-        old = vars(self).get(name)
-        object.__delattr__(self, name)
-        self._retire(name, old, None)
-        self._transient_buffers.discard(name)
+        _remove(self, name)
+        self._non_persistent_buffers_set.discard(name)
 
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        self._register(name, param, self._parameters, Parameter)
+        _register(self, name, param, self._retape_parameters, Parameter)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Adds a tensor that isn't trained. If `persistent`, it is in the `state_dict`."""
-        self._register(name, tensor, self._buffers, Tensor)
+        _register(self, name, tensor, self._retape_buffers, Tensor)
         if persistent:
-            self._transient_buffers.discard(name)
+            self._non_persistent_buffers_set.discard(name)
         else:
-            self._transient_buffers.add(name)
+            self._non_persistent_buffers_set.add(name)
 
     def add_module(self, name: str, module: Members | None) -> None:
-        self._register(name, module, self._modules, Members)
+        _register(self, name, module, self._retape_modules, Members)
 
     register_module = add_module
 
-    def _watch(self) -> None:
-        if is_recording():
-            self._revision.read()
-
-    def _walk(self, prefix: str, seen: set[int] | None) -> Iterator[tuple[str, Any]]:
+    def _retape_walk(self, prefix: str, seen: set[int] | None) -> Iterator[tuple[str, Any]]:
         """This module and all below it, with dotted names. With `seen`, each comes once."""
         if seen is not None:
             if id(self) in seen:
                 return
             seen.add(id(self))
-        self._watch()
         yield prefix, self
-        for name, child in self._modules.items():
+        for name, child in self._retape_modules.items():
             if child is not None:
-                yield from child._walk(join(prefix, name), seen)
+                yield from child._retape_walk(join(prefix, name), seen)
 
-    def _register(self, name: str, value: object, registry: dict[str, Any], kind: type) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"{type(self).__name__}: a part's name must be a str, not {name!r}")
-        if not name or "." in name:
-            raise KeyError(f"{type(self).__name__}: {name!r} is empty or has a dot")
-        if hasattr(self, name) and name not in registry:
-            raise KeyError(f"{type(self).__name__}: the attribute {name!r} already exists")
-        self._assign(name, value, registry, kind)
 
-    def _assign(
-        self, name: str, value: object, registry: dict[str, Any] | None, kind: type
-    ) -> None:
-        if value is not None and not isinstance(value, kind):
-            expected = "Module" if kind is Members else kind.__name__
-            raise TypeError(
-                f"{type(self).__name__}: {name!r} must be a {expected} or None, "
-                f"not {type(value).__name__}"
-            )
-        old = vars(self).get(name, getattr(type(self), name, _ABSENT))
-        # A step that changes an attribute outdates its own plan, and so runs its Python each time.
-        # One that adds an attribute, as a constructor does, need not.
-        if old is not _ABSENT:
-            self._watch()
-        object.__setattr__(self, name, value)
-        if not _is_same(old, value) or (registry is not None and name not in registry):
-            self._retire(name, old, registry)
-        if registry is not None:
-            registry[name] = value
+def read_and_watch(module: Members, name: str) -> Any:
+    """`Members.__getattribute__`, but only while some thread records: see `bindings/watch.h`.
 
-    def _retire(self, name: str, old: object, kept_in: dict[str, Any] | None) -> None:
-        """Outdates the plans that used the attribute's old value."""
-        for registry in (self._parameters, self._buffers, self._modules):
-            if registry is not kept_in:
-                registry.pop(name, None)
-        self._revision.advance()
-        # A step may have reached the old value without calling this module.
-        if isinstance(old, Tensor):
-            note_replaced(old)
-        elif isinstance(old, Members):
-            for _, module in old._walk("", set()):
-                module._revision.advance()
-                for tensor in (*module._parameters.values(), *module._buffers.values()):
-                    if tensor is not None:
-                        note_replaced(tensor)
+    A write reads attributes too. So a step that changes one outdates its own plan, and runs its
+    Python each time.
+    """
+    revision = object.__getattribute__(module, "__dict__").get("_retape_revision")
+    if revision is not None:
+        revision.read()
+    return super(Members, module).__getattribute__(name)
+
+
+def _register(
+    module: Members, name: str, value: object, registry: dict[str, Any], kind: type
+) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"{type(module).__name__}: a part's name must be a str, not {name!r}")
+    if not name or "." in name:
+        raise KeyError(f"{type(module).__name__}: {name!r} is empty or has a dot")
+    if hasattr(module, name) and name not in registry:
+        raise KeyError(f"{type(module).__name__}: the attribute {name!r} already exists")
+    _assign(module, name, value, registry, kind)
+
+
+def _assign(
+    module: Members, name: str, value: object, registry: dict[str, Any] | None, kind: type
+) -> None:
+    if value is not None and not isinstance(value, kind):
+        expected = "Module" if kind is Members else kind.__name__
+        raise TypeError(
+            f"{type(module).__name__}: {name!r} must be a {expected} or None, "
+            f"not {type(value).__name__}"
+        )
+    old = vars(module).get(name, getattr(type(module), name, _ABSENT))
+    object.__setattr__(module, name, value)
+    if not _is_same(old, value) or (registry is not None and name not in registry):
+        _retire(module, name, old, registry)
+    if registry is not None:
+        registry[name] = value
+
+
+def _remove(module: Members, name: str) -> None:
+    old = vars(module).get(name)
+    object.__delattr__(module, name)
+    _retire(module, name, old, None)
+
+
+def _retire(module: Members, name: str, old: object, kept_in: dict[str, Any] | None) -> None:
+    """Outdates the plans that used the attribute's old value."""
+    for registry in (module._retape_parameters, module._retape_buffers, module._retape_modules):
+        if registry is not kept_in:
+            registry.pop(name, None)
+    module._retape_revision.advance()
+    # A step may have reached the old value without reading this module.
+    if isinstance(old, Tensor):
+        note_replaced(old)
+    elif isinstance(old, Members):
+        for _, part in old._retape_walk("", set()):
+            part._retape_revision.advance()
+            for tensor in (*part._retape_parameters.values(), *part._retape_buffers.values()):
+                if tensor is not None:
+                    note_replaced(tensor)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from retape import _types, errors
 from retape._C import Cell, Tensor, functions, internal
-from retape._C.internal import is_recording
 from retape.nn._members import Members, join
 from retape.nn.parameter import Parameter
 
@@ -30,10 +29,12 @@ class RemovableHandle:
         self.hook = hook
         self.runs_before = runs_before
         self._module = module
-        module._hooks = (*module._hooks, self)
+        module._retape_hooks = (*module._retape_hooks, self)
 
     def remove(self) -> None:
-        self._module._hooks = tuple(other for other in self._module._hooks if other is not self)
+        self._module._retape_hooks = tuple(
+            other for other in self._module._retape_hooks if other is not self
+        )
 
     def __enter__(self) -> RemovableHandle:
         return self
@@ -42,32 +43,54 @@ class RemovableHandle:
         self.remove()
 
 
+def _missing_forward(module: Module, *args: Any, **kwargs: Any) -> Any:
+    raise NotImplementedError(f"{type(module).__name__}: it has no forward method")
+
+
+def _call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    hooks = module._retape_hooks
+    for handle in hooks:
+        if handle.runs_before and (changed := handle.hook(module, args)) is not None:
+            args = changed if isinstance(changed, tuple) else (changed,)
+    output = module.forward(*args, **kwargs)
+    for handle in hooks:
+        if not handle.runs_before and (changed := handle.hook(module, args, output)) is not None:
+            output = changed
+    return output
+
+
+def _named(
+    root: Module, registry: str, prefix: str, recurse: bool, remove_duplicate: bool
+) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for path, module in root.named_modules(prefix=prefix, remove_duplicate=remove_duplicate):
+        for name, part in getattr(module, registry).items():
+            if part is not None and not (remove_duplicate and id(part) in seen):
+                seen.add(id(part))
+                yield join(path, name), part
+        if not recurse:
+            return
+
+
 class Module(Members):
     """A module registers the parameters and modules assigned to it, and computes in `forward`."""
 
-    _training: Cell
-    _hooks: tuple[RemovableHandle, ...] = ()
-    forward: Callable[..., Any]
+    _retape_training: Cell
+    _retape_hooks: tuple[RemovableHandle, ...] = ()
+    forward: Callable[..., Any] = _missing_forward
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
-        vars(self)["_training"] = Cell(True)
+        vars(self)["_retape_training"] = Cell(True)
         return self
 
     def __init__(self) -> None:
         super().__init__()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if is_recording():
-            self._revision.read()
-        if self._hooks:
-            return self._call_with_hooks(args, kwargs)
+        if self._retape_hooks:
+            return _call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
-
-    def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__}: it has no forward method")
-
-    forward = _missing_forward
 
     # Hooks.
 
@@ -79,39 +102,27 @@ class Module(Members):
         """Calls `hook(module, args, output)` after `forward`. It may return another output."""
         return RemovableHandle(self, hook, runs_before=False)
 
-    def _call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        hooks = self._hooks
-        for handle in hooks:
-            if handle.runs_before and (changed := handle.hook(self, args)) is not None:
-                args = changed if isinstance(changed, tuple) else (changed,)
-        output = self.forward(*args, **kwargs)
-        for handle in hooks:
-            if not handle.runs_before and (changed := handle.hook(self, args, output)) is not None:
-                output = changed
-        return output
-
     # Parts.
 
     def named_modules(
         self, *, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
         """This module and all below it, under dotted names."""
-        return self._walk(prefix, set() if remove_duplicate else None)
+        return self._retape_walk(prefix, set() if remove_duplicate else None)
 
     def modules(self) -> Iterator[Module]:
         return (module for _, module in self.named_modules())
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
-        return self._named("_modules", "", recurse=False, remove_duplicate=True)
+        return _named(self, "_retape_modules", "", recurse=False, remove_duplicate=True)
 
     def get_submodule(self, target: str) -> Module:
         """The module under a dotted name."""
         module = self
         for name in target.split(".") if target else ():
-            module._watch()
-            if module._modules.get(name) is None:
+            if module._retape_modules.get(name) is None:
                 raise AttributeError(f"get_submodule: {target!r} leads to no module at {name!r}")
-            module = module._modules[name]
+            module = module._retape_modules[name]
         return module
 
     def children(self) -> Iterator[Module]:
@@ -121,7 +132,7 @@ class Module(Members):
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """Those of all submodules too, under dotted names. A tied parameter is listed once."""
-        return self._named("_parameters", prefix, recurse, remove_duplicate)
+        return _named(self, "_retape_parameters", prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
@@ -129,22 +140,10 @@ class Module(Members):
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return self._named("_buffers", prefix, recurse, remove_duplicate)
+        return _named(self, "_retape_buffers", prefix, recurse, remove_duplicate)
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
-
-    def _named(
-        self, registry: str, prefix: str, recurse: bool, remove_duplicate: bool
-    ) -> Iterator[tuple[str, Any]]:
-        seen = set()
-        for path, module in self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate):
-            for name, part in getattr(module, registry).items():
-                if part is not None and not (remove_duplicate and id(part) in seen):
-                    seen.add(id(part))
-                    yield join(path, name), part
-            if not recurse:
-                return
 
     def apply(self: _Self, fn: Callable[[Module], object]) -> _Self:
         """Calls `fn` with every module, children before their parent."""
@@ -157,12 +156,11 @@ class Module(Members):
 
     @property
     def training(self) -> bool:
-        self._watch()
-        return self._training.read() != 0
+        return self._retape_training.read() != 0
 
     @training.setter
     def training(self, mode: bool) -> None:
-        self._training.write(bool(mode))
+        self._retape_training.write(bool(mode))
 
     def train(self: _Self, mode: bool = True) -> _Self:
         if not isinstance(mode, bool):
@@ -222,23 +220,28 @@ class Module(Members):
         """Parameters and buffers under all their names. They share the module's data."""
         state = OrderedDict()
         for path, module in self.named_modules(remove_duplicate=False):
-            for name, tensor in (*module._parameters.items(), *module._buffers.items()):
-                if tensor is not None and name not in module._transient_buffers:
+            for name, tensor in (
+                *module._retape_parameters.items(),
+                *module._retape_buffers.items(),
+            ):
+                if tensor is not None and name not in module._non_persistent_buffers_set:
                     state[prefix + join(path, name)] = tensor if keep_vars else tensor.detach()
         return state
 
     def load_state_dict(
-        self, state_dict: Mapping[str, Tensor], strict: bool = True
+        self, state_dict: Mapping[str, Tensor], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
         """Copies the values in. If anything doesn't fit, it lists it all and changes nothing."""
+        if assign:
+            raise errors.ValueError("load_state_dict: assign=True is not supported")
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, not {type(state_dict).__name__}")
         own = dict(Module.state_dict(self, keep_vars=True))
-        unshaped = [tensor for module in self.modules() for tensor in module._unshaped_parameters()]
+        unshaped = [tensor for module in self.modules() for tensor in module._retape_unshaped()]
         missing, unexpected = internal.load_state(own, dict(state_dict), strict, unshaped)
         return IncompatibleKeys(list(missing), list(unexpected))
 
-    def _unshaped_parameters(self) -> list[Tensor]:
+    def _retape_unshaped(self) -> list[Tensor]:
         """Those of a lazy layer that still wait for their size."""
         return []
 
@@ -248,7 +251,7 @@ class Module(Members):
 
     def __repr__(self) -> str:
         lines = self.extra_repr().splitlines()
-        if self._modules or len(lines) > 1:
-            lines += [f"({name}): {child!r}" for name, child in self._modules.items()]
+        if self._retape_modules or len(lines) > 1:
+            lines += [f"({name}): {child!r}" for name, child in self._retape_modules.items()]
             lines = ["", textwrap.indent("\n".join(lines), "  "), ""]
         return type(self).__name__ + "(" + "\n".join(lines) + ")"

@@ -89,7 +89,6 @@ class MultiheadAttention(Module):
         bool mask is true where a key is hidden, and a floating one is added to the scores.
         `is_causal` promises that `attn_mask` hides the future.
         """
-        self.out_proj._watch()
         own = [getattr(self, name) for name in _OWN_PARAMETERS]
         parameters = (*own, self.out_proj.weight, self.out_proj.bias)
         dropout = self.dropout if self.training else 0.0

@@ -11,6 +11,8 @@ from retape._grad_mode import enable_grad
 from retape.optim._views import FixedList, ParamGroup, State, cell_values
 from retape.optim.optimizer import Optimizer
 
+_FLAGS = ("amsgrad", "centered", "decoupled_weight_decay", "maximize", "nesterov")
+
 
 class NativeOptimizer(Optimizer):
     _engine: _C.Optimizer
@@ -34,6 +36,8 @@ class NativeOptimizer(Optimizer):
         settings = {name: entries[name] for name in self.defaults}
         for name, value in settings.items():
             cell_values(name, value)
+            if name in _FLAGS:
+                settings[name] = bool(value)
         self._engine = self._add_to_engine(
             self._engine if self._groups else None, params, **settings
         )
@@ -65,7 +69,7 @@ class NativeOptimizer(Optimizer):
         }
         for index, (own, saved) in enumerate(zip(self._groups, groups, strict=True)):
             # Older versions of PyTorch lack some flags. A missing number means another optimizer.
-            flags = {name: value for name, value in own.items() if isinstance(value, bool)}
+            flags = {name: value for name, value in own.items() if name in _FLAGS}
             flat[f"param_groups.{index}.params"] = functions.arange(len(saved["params"]))
             for name, value in (flags | saved).items():
                 for cell, number in (

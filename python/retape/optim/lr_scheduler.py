@@ -113,8 +113,12 @@ class LRScheduler:
 
     def _check_state(self, state: Mapping[str, Any]) -> None:
         if missing := [name for name in self.state_dict() if name not in state]:
-            raise errors.ValueError(f"load_state_dict: {type(self).__name__} needs {missing}")
-        self._for_each_group("the state", state["_last_lr"])
+            raise errors.ValueError(
+                f"load_state_dict: {type(self).__name__} needs {missing}. The state is that of "
+                "another kind of scheduler, or C++ saved it."
+            )
+        for name in {"base_lrs", "_last_lr"} & state.keys():  # A subclass may lack either.
+            self._for_each_group("the state", state[name])
 
 
 _LRScheduler = LRScheduler

@@ -13,7 +13,7 @@ from retape._C import Tensor, internal
 
 __all__ = ["Optimizer"]
 
-Params = Iterable[Tensor] | Iterable[dict[str, Any]]
+Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 
 #: The default of a setting that each group must give.
 required: Any = type("Required", (), {"__repr__": lambda _: "<required>"})()
@@ -34,7 +34,8 @@ def _unrecordable(step: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Optimizer(_types.Stateful):
-    """The base of optimizers. `params` holds tensors, or dicts of "params" and their settings.
+    """The base of optimizers. `params` holds tensors, named or not, or dicts of "params" and their
+    settings.
 
     A subclass defines `step`, reads its settings from `param_groups`, and keeps what it likes in
     `state[parameter]`. A compiled function can't take such a step.
@@ -78,7 +79,12 @@ class Optimizer(_types.Stateful):
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError(f"{self._name}: params must have an order, which a set doesn't")
-        params = [given] if isinstance(given, Tensor) else list(given)
+        params: list[Any] = [given] if isinstance(given, Tensor) else list(given)
+        if params and all(isinstance(pair, tuple) for pair in params):
+            param_group["param_names"] = [name for name, _ in params]
+            params = [parameter for _, parameter in params]
+        if any(("param_names" in g) != ("param_names" in param_group) for g in self.param_groups):
+            raise errors.ValueError(f"{self._name}: all groups must have names, or none")
         for name, default in self.defaults.items():
             if param_group.get(name, default) is required:
                 raise errors.ValueError(f"{self._name}: a group has no {name!r}")
@@ -120,6 +126,11 @@ class Optimizer(_types.Stateful):
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Copies state and settings in. If anything doesn't fit, it changes nothing."""
+        if "param_groups.0.lr" in state_dict:
+            raise errors.ValueError(
+                "load_state_dict: C++ saved this optimizer, so it loads only there. Its "
+                "'state.I.NAME' is what state[parameter I][NAME] takes."
+            )
         saved = state_dict["param_groups"]
         sizes = [[len(group["params"]) for group in side] for side in (saved, self.param_groups)]
         if sizes[0] != sizes[1]:
@@ -135,9 +146,10 @@ class Optimizer(_types.Stateful):
 
     def _load(self, states: dict[int, Mapping[str, Any]], groups: list[dict[str, Any]]) -> None:
         def adopt(name: str, value: Any, parameter: Tensor) -> Any:
-            if isinstance(value, Tensor) and value.is_floating_point() and name != "step":
-                return value.detach().to(parameter.dtype).clone()
-            return deepcopy(value)
+            if not isinstance(value, Tensor) or name == "step":
+                return deepcopy(value)
+            dtype = parameter.dtype if value.is_floating_point() else value.dtype
+            return value.detach().to(parameter.device, dtype).clone()
 
         parameters = self._parameters()
         copies = {

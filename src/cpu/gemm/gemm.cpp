@@ -3,6 +3,8 @@
 
 #include "core/fail.h"
 #include "cpu/backend.h"
+#include "cpu/balance.h"
+#include "cpu/evict.h"
 #include "cpu/gemm/blas.h"
 #include "cpu/gemm/epilogue.h"
 #include "cpu/gemm/integer.h"
@@ -106,7 +108,9 @@ class GemmKernel final : public Kernel {
     if (tasks == 1) return;
     split_ = Split::of(form, batch_.size(), tasks,
                        form.a.itemsize >= 4 && !std::is_same_v<Multiplier, Integer>);
-    if constexpr (std::is_same_v<Multiplier, Native>) multiplier_.fit(split_.largest_part(form));
+    if constexpr (std::is_same_v<Multiplier, Native>) {
+      multiplier_.fit(split_.largest_part(form), tasks);
+    }
   }
 
   void run(Pointers pointers) const override {
@@ -125,8 +129,9 @@ class GemmKernel final : public Kernel {
  private:
   void run_share(int task, Pointers pointers) const {
     const int parts = split_.parts();
-    const Range items = share_of(batch_.size() * parts, task, split_.tasks);
-    for (int64_t item = items.begin; item < items.end; ++item) {
+    const int64_t items = batch_.size() * parts;
+    const Pace pace{cost / std::max<int64_t>(items, 1), split_.tasks};
+    balanced(share_of(items, task, split_.tasks), pace, [&](int64_t item) {
       if (parts == 1) {
         multiplier_.multiply(batch_.at(item, pointers));
       } else {
@@ -134,7 +139,7 @@ class GemmKernel final : public Kernel {
             split_.part(batch_.at(item / parts, pointers), static_cast<int>(item % parts));
         if (part.m != 0 && part.n != 0) multiplier_.multiply(part);
       }
-    }
+    });
   }
 
   // The first task writes c. The caller adds the others' sums in order, so that the bits repeat.
@@ -152,6 +157,7 @@ class GemmKernel final : public Kernel {
     for (int task = 1; task < split_.tasks; ++task) {
       add_to_result(product, partial_sums(product, task, memory));
     }
+    evict(memory, partial_sums(product, split_.tasks, memory).data - memory);
     apply_epilogue(product);
   }
 

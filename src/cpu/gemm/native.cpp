@@ -1,8 +1,10 @@
 #include "cpu/gemm/native.h"
 
 #include <cstdlib>
+#include <optional>
 
 #include "core/fail.h"
+#include "cpu/balance.h"
 #include "cpu/gemm/epilogue.h"
 #include "cpu/gemm/scratch.h"
 
@@ -18,14 +20,64 @@ bool is_compact(const Product& block, int64_t stride) {
   return std::abs(stride) * block.k * block.c.itemsize <= 256 << 10;
 }
 
-// A copy pays only if several tiles read it.
+// A copy pays only if several panels read it.
 bool should_pack_a(const Product& block) {
   return block.n > column_grain && !is_compact(block, block.a.column_stride);
 }
 
-bool should_pack_b(const Product& block) {
+bool is_b_slow_in_place(const Product& block) {
   if (block.b.column_stride != 1) return block.k != 0;
   return block.m > row_grain && !is_compact(block, block.b.row_stride);
+}
+
+// A panel of a wider b falls into few of L1's sets, which is worth a copy if many strips read it.
+bool should_pack_b(const Product& block) {
+  return is_b_slow_in_place(block) || (block.m >= 4 * strip_rows && block.n > column_grain);
+}
+
+// Nothing hides the packing of the first block of b. If a is small enough to be read again and
+// again, narrow slabs keep that block small.
+int64_t slab_columns(const Product& product) {
+  const int64_t size = product.c.itemsize;
+  const bool is_narrow = product.m * product.k * size <= 512 << 10 && is_b_slow_in_place(product);
+  return is_narrow ? 2 * column_grain : block_row_bytes / size;
+}
+
+// Whether a is likely to be in cache already.
+bool is_small(const Product& block) { return block.m * block.k * block.c.itemsize <= 64 << 10; }
+
+// Such a product needs no blocks and no copies, and finding that out one by one would show.
+bool is_one_panel(const Product& product, const Tiles& tiles) {
+  return product.n > 0 && product.n <= tiles.most_vectors * tiles.lanes &&
+         (product.n < tiles.lanes || (product.n & (tiles.lanes - 1)) == 0) &&
+         product.c.column_stride == 1 && product.m <= dots_rows && product.k <= block_terms &&
+         is_small(product) && !should_pack_b(product);
+}
+
+// Queues a part of the rows of a matrix, or of its columns if those are dense.
+void look_at(Lookahead& ahead, const Matrix& matrix, int64_t rows, int64_t columns,
+             Range part = {0, 1}, int64_t parts = 1) {
+  if (matrix.column_stride != 1) {
+    if (matrix.row_stride == 1) look_at(ahead, matrix.transposed(), columns, rows, part, parts);
+    return;
+  }
+  const int64_t first = rows * part.begin / parts;
+  ahead.add(matrix.from(first, 0).data, columns * matrix.itemsize, rows * part.end / parts - first,
+            matrix.row_stride * matrix.itemsize);
+}
+
+// While those rows of a block multiply: the next strip of a and of c, their share of the next b,
+// and what their epilogue reads.
+Lookahead lookahead_of(const Product& block, Range rows, const Product& next) {
+  const Product strip = rows.end < block.m
+                            ? block.rows(Range{rows.end, rows.end + rows.size()}.within(block.m))
+                            : next.rows(Range{0, rows.size()}.within(next.m));
+  Lookahead ahead;
+  look_at(ahead, strip.a, strip.m, strip.k);
+  look_at(ahead, next.b, next.k, next.n, rows, block.m);
+  if (block.epilogue) look_at(ahead, block.second.from(rows.begin, 0), rows.size(), block.n);
+  look_at(ahead, strip.c, strip.m, strip.n);
+  return ahead;
 }
 
 }  // namespace
@@ -46,6 +98,10 @@ void Native::multiply(const Product& product) const {
   }
   const auto run = [&](const Product& oriented) {
     if (method_.uses_dots) return by_dots(oriented);
+    if (is_one_panel(oriented, *tiles_)) {
+      tiles_->multiply(oriented, {0, oriented.n}, oriented.b);
+      return apply_epilogue(oriented);
+    }
     if (oriented.c.column_stride != 1) return by_tiles_through_scratch(oriented);
     const int64_t tail = transposed_tail_columns(oriented, tiles_->lanes);
     if (tail == 0) return by_tiles(oriented);
@@ -83,11 +139,19 @@ void Native::by_dots(const Product& product) const {
 }
 
 void Native::by_tiles(const Product& product) const {
-  const int64_t columns = block_row_bytes / product.c.itemsize;
-  for_column_blocks(product, {columns, column_grain}, [&](const Product& slab) {
-    for_term_blocks(slab, {block_terms, grain},
-                    [&](const Product& block) { by_tiles_in_cache(block); });
+  const Blocking slabs{slab_columns(product), column_grain};
+  if (product.n <= slabs.largest && product.k <= block_terms) {
+    return by_tiles_in_cache(product, {}, {0, product.m});
+  }
+  // A block runs once the next is known.
+  std::optional<Product> waiting;
+  for_column_blocks(product, slabs, [&](const Product& slab) {
+    for_term_blocks(slab, {block_terms, grain}, [&](const Product& block) {
+      if (waiting) by_tiles_in_cache(*waiting, block, {0, product.m});
+      waiting = block;
+    });
   });
+  by_tiles_in_cache(*waiting, {}, {0, product.m});
 }
 
 // Tiles store whole vectors along n, so a column-major c is transposed on its way.
@@ -108,7 +172,7 @@ void Native::by_tiles_through_scratch(const Product& product) const {
   });
 }
 
-void Native::by_tiles_in_cache(const Product& block) const {
+void Native::by_tiles_in_cache(const Product& block, const Product& next, Range rows) const {
   const Range tail{block.n - tail_columns(block, tiles_->lanes), block.n};
   Matrix b_tail;
   if (tail.size() != 0) b_tail = with_column_major_b(block.columns(tail), scratch().packed_tail).b;
@@ -137,11 +201,29 @@ void Native::by_tiles_in_cache(const Product& block) const {
   };
   const bool packs_a = should_pack_a(block);
   // A narrow strip can be taller and still be in cache for its epilogue.
-  const int64_t height = block.n <= column_grain ? dots_rows : strip_rows;
-  for_row_blocks(block, {height, row_grain}, [&](const Product& strip) {
-    packs_a ? multiply_strip(with_row_major_a(strip)) : multiply_strip(strip);
+  const int64_t height =
+      Blocking{block.n <= column_grain ? dots_rows : strip_rows, row_grain}.size_for(block.m);
+  const auto run_strip = [&](const Product& strip) {
+    packs_a ? multiply_strip(with_column_major_a(strip)) : multiply_strip(strip);
     apply_epilogue(strip);
-  });
+  };
+  const bool looks_ahead = !block.ahead && !(is_small(block) && next.k == 0);
+  if (!looks_ahead && height >= block.m) return run_strip(block);
+  const auto rows_of = [&](Range strips) {
+    return Range{strips.begin * height, strips.end * height}.within(block.m);
+  };
+  const Pace pace{height * block.n * block.k * block.c.itemsize / 256, threads_};
+  balanced(
+      {rows.begin / height, ceil_div(rows.end, height)}, pace,
+      [&](int64_t index) {
+        const Range own = rows_of({index, index + 1});
+        Product strip = block.rows(own);
+        Lookahead ahead;
+        if (looks_ahead) strip.ahead = &(ahead = lookahead_of(block, own, next));
+        run_strip(strip);
+      },
+      // The teammate packs its own b: ours would be slow to read there, and then to write here.
+      [&](Range strips) { by_tiles_in_cache(block, {}, rows_of(strips)); });
 }
 
 // A row-major copy. Its rows are an odd number of grains apart, to spread them over the cache's
@@ -154,6 +236,11 @@ Matrix Native::packed(const Matrix& from, int64_t rows, int64_t columns, std::by
 
 Product Native::with_row_major_a(Product product) const {
   product.a = packed(product.a, product.m, product.k, scratch().packed_a);
+  return product;
+}
+
+Product Native::with_column_major_a(Product product) const {
+  product.a = packed(product.a.transposed(), product.k, product.m, scratch().packed_a).transposed();
   return product;
 }
 

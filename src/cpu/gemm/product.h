@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/layout.h"
+#include "cpu/gemm/lookahead.h"
 #include "cpu/simd/loops.h"
 #include "cpu/threads.h"
 
@@ -46,6 +47,7 @@ struct Product {
   Matrix bias = {};
   Matrix second = {};
   MapLoop epilogue = nullptr;
+  Lookahead* ahead = nullptr;
 
   double multiply_adds() const {
     return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
@@ -63,7 +65,8 @@ struct Product {
             alpha,
             bias.transposed(),
             second.transposed(),
-            epilogue};
+            epilogue,
+            ahead};
   }
 
   /// Without the bias and the epilogue.
@@ -117,6 +120,11 @@ struct Product {
 struct Blocking {
   int64_t largest;
   int64_t grain;
+
+  /// The size of the fewest blocks that cover `count` about equally.
+  int64_t size_for(int64_t count) const {
+    return count <= largest ? largest : round_up(ceil_div(count, ceil_div(count, largest)), grain);
+  }
 };
 
 /// Calls `visit(block)` on blocks of about equal size, which `part_of` cuts from an axis of
@@ -125,8 +133,7 @@ template <auto part_of, class Visit>
 void for_blocks(const Product& product, int64_t count, Blocking blocking, const Visit& visit) {
   // Copying a product takes as long as multiplying a tiny one.
   if (count <= blocking.largest) return visit(product);
-  const int64_t blocks = ceil_div(count, blocking.largest);
-  const int64_t size = round_up(ceil_div(count, blocks), blocking.grain);
+  const int64_t size = blocking.size_for(count);
   for (int64_t begin = 0; begin < count; begin += size) {
     visit((product.*part_of)({begin, std::min(count, begin + size)}));
   }

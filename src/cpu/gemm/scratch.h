@@ -8,8 +8,6 @@
 
 namespace retape::kernel::cpu::gemm {
 
-inline constexpr int64_t cache_line = 64;
-
 /// Blocks begin at multiples of this, which keeps the vectors of aligned operands aligned.
 inline constexpr int64_t grain = 16;
 

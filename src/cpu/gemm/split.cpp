@@ -7,7 +7,7 @@
 namespace retape::kernel::cpu::gemm {
 namespace {
 
-constexpr int64_t row_grain = 4;
+constexpr int64_t share_grain = 4;
 
 int64_t result_bytes(const Product& product) {
   return round_up(product.m * product.n * product.c.itemsize, cache_line);
@@ -25,11 +25,13 @@ bool should_split_sums(const Product& product, int parts) {
          (parts - 1) * result_bytes(product) <= int64_t{sizeof(Scratch::partial_sums)};
 }
 
-// A thread reads its rows of a and its columns of b. Rows weigh more, since with a share of the
-// rows it reads what it wrote in the op before.
+// A thread reads its rows of a and its columns of b. The next op goes by rows, so it fetches the
+// columns of c that other threads wrote.
 int best_row_parts(const Product& product, int parts) {
   const auto traffic = [&](int row_parts) {
-    return 4 * product.m / row_parts + product.n * row_parts / parts;
+    const int64_t columns = product.n * row_parts / parts;
+    return (product.m / row_parts + columns) * product.k +
+           product.m * (product.n - columns) / parts;
   };
   int best = parts;
   for (int row_parts = parts / 2; row_parts > 0; --row_parts) {
@@ -61,7 +63,7 @@ Product Split::largest_part(Product form) const {
 
 Product Split::part(const Product& product, int index) const {
   if (term_parts > 1) return product.terms(share_of(product.k, index, term_parts, grain));
-  return product.rows(share_of(product.m, index / column_parts, row_parts, row_grain))
+  return product.rows(share_of(product.m, index / column_parts, row_parts, share_grain))
       .columns(share_of(product.n, index % column_parts, column_parts, grain));
 }
 

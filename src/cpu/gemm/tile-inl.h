@@ -111,17 +111,30 @@ HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix&
 
   Tile<Terms, lanes, rows, vectors> tile(panel.size());
   // A long sum hides the wait for c, which in a large product has left the cache.
-  if (product.k >= 64) {
+  if (product.k >= 64 && !product.ahead) {
     tile.prefetch(c, product.c.row_stride);
     if (product.epilogue && product.second.data) {
       tile.prefetch(corner(product.second) + panel.begin, product.second.row_stride);
     }
   }
-#pragma GCC unroll 2
-  for (int64_t term = 0; term < product.k; ++term) {
-    tile.add_outer_product(a + term * product.a.column_stride, product.a.row_stride,
-                           b + term * b_panel.row_stride);
+  const int64_t a_row_stride = product.a.row_stride;
+  const int64_t a_step = product.a.column_stride;
+  const int64_t b_step = b_panel.row_stride;
+  const auto add_term = [&](int64_t term) RETAPE_INLINE_LAMBDA {
+    tile.add_outer_product(a + term * a_step, a_row_stride, b + term * b_step);
+  };
+  int64_t term = 0;
+  while (rows >= 4 && product.ahead && !product.ahead->is_done() && product.k - term >= 2) {
+    auto [address, step, lines] = product.ahead->take((product.k - term) / 2);
+#pragma GCC unroll 1
+    for (; lines > 0; --lines, address += step) {
+      __builtin_prefetch(address);  // Into L1, since Zen drops one into L2 that misses the TLB.
+      add_term(term++);
+      add_term(term++);
+    }
   }
+#pragma GCC unroll 2
+  for (; term < product.k; ++term) add_term(term);
   if (product.alpha != 1) tile.scale(static_cast<T>(product.alpha));
   if (product.beta != 0) tile.add(static_cast<T>(product.beta), c, product.c.row_stride);
   if (const Matrix& bias = product.bias; bias.data) {

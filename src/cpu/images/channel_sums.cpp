@@ -5,6 +5,7 @@
 #include "cpu/images/image.h"
 #include "cpu/simd/channel_loops.h"
 #include "cpu/strategy.h"
+#include "cpu/workspace.h"
 
 namespace retape::kernel::cpu {
 namespace {

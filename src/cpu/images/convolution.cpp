@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/gemm/native.h"
 #include "cpu/strategy.h"
 
@@ -56,13 +57,26 @@ void ConvolutionKernel::run(Pointers pointers) const {
       const int part = item / slabs_;
       const int slab = item % slabs_;
       const Range share = share_of(regions_.count(), part, parts_);
-      if (share.size() == 0 && slab == 0) {
+      if (share.size() == 0 && slab == 0 && !how_.accumulates) {
         std::memset(group_at(pointers, 0, part, 0).filter.data, 0, part_stride_ * itemsize_);
       }
       for (int64_t group = 0; group < groups_ && share.size() != 0; ++group) {
         run_share(group_at(pointers, group, part, slab), share);
       }
     }
+  });
+}
+
+void ConvolutionKernel::run_share(const Group& group, Range share) const {
+  const int64_t size = regions_.block_size(share);
+  const auto block_at = [&](int64_t index) {
+    return Range{share.begin + index * size, share.begin + (index + 1) * size}.within(share.end);
+  };
+  // The blocks of a filter add to one sum, in order.
+  const Pace pace{cost / groups_ / regions_.count() * size,
+                  how_.writes == Convolution::filter ? 1 : tasks_};
+  balanced({0, ceil_div(share.size(), size)}, pace, [&](int64_t index) {
+    run_block(group, {block_at(index), block_at(index + 1), index == 0 && !how_.accumulates});
   });
 }
 

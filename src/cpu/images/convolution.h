@@ -4,6 +4,7 @@
 #include "cpu/images/image.h"
 #include "cpu/images/regions.h"
 #include "cpu/simd/convolution_loops.h"
+#include "cpu/workspace.h"
 #include "kernel/kernel.h"
 
 namespace retape::kernel::cpu {
@@ -34,8 +35,14 @@ class ConvolutionKernel : public Kernel {
 
   ConvolutionKernel(const Convolution& how, Operands operands);
 
-  /// Takes some of the `regions_`, and at least one. It overwrites a filter that it writes.
-  virtual void run_share(const Group& group, Range share) const = 0;
+  /// A block of the `regions_`.
+  struct Turn {
+    Range block;
+    Range next;     ///< What this thread expects to take next. It may be empty.
+    bool is_first;  ///< The first block overwrites a filter that it writes, and the others add.
+  };
+
+  virtual void run_block(const Group& group, const Turn& turn) const = 0;
   virtual std::string method() const = 0;
 
   /// Sets the `regions_`, with enough of them for all threads.
@@ -78,15 +85,16 @@ class ConvolutionKernel : public Kernel {
   /// The channels of y in a group are cut into so many slabs, of `outputs_` each.
   int slabs_ = 1;
   Regions regions_;
+  int tasks_;
 
  private:
   Group group_at(Pointers pointers, int64_t group, int64_t part, int64_t slab) const;
+  void run_share(const Group& group, Range share) const;
 
   Matrix filter_;
   int64_t tap_stride_;
   int64_t part_stride_ = 0;
   int parts_;
-  int tasks_;
 };
 
 Ref<Kernel> prepare_patches(const Convolution& how, Operands operands);

@@ -16,15 +16,15 @@ class Depthwise final : public ConvolutionKernel {
  private:
   std::string method() const override { return "depthwise"; }
 
-  void run_share(const Group& group, Range share) const override {
+  void run_block(const Group& group, const Turn& turn) const override {
     const int64_t channels = group.x.channels;
     const auto memory = workspaces(
         itemsize_, {staged_area() * channels, regions_.rows() * regions_.columns() * channels});
     const Matrix filter{group.filter.data, group.tap_stride, 1, itemsize_};
     const Image taps{filter, down_.size, across_.size, channels, across_.size * group.tap_stride};
-    if (how_.writes == Convolution::filter) copier_.clear(taps);
+    if (how_.writes == Convolution::filter && turn.is_first) copier_.clear(taps);
 
-    for (int64_t index = share.begin; index < share.end; ++index) {
+    for (int64_t index = turn.block.begin; index < turn.block.end; ++index) {
       const Region region = regions_.at(index);
       const Image x = stage_input(memory[0], group.x, region);
       const Image y = image(memory[1], region.rows.size(), region.columns.size(), channels);

@@ -1,7 +1,5 @@
 #include "cpu/images/image.h"
 
-#include <vector>
-
 namespace retape::kernel::cpu {
 
 Image Image::of(const Layout& layout) {
@@ -14,6 +12,16 @@ Image Image::of(const Layout& layout) {
   image.pixels.column_stride = area;
   image.row_stride = shape[3];
   return image;
+}
+
+void add_span(gemm::Lookahead& ahead, const Image& first, const Image& last) {
+  const int64_t size = first.pixels.itemsize;
+  const bool is_mostly_used = first.is_channels_last()
+                                  ? 2 * first.width * first.channels >= first.row_stride
+                                  : 2 * first.width * first.height >= first.pixels.column_stride;
+  if (!is_mostly_used) return;
+  const Matrix corner = last.at(last.height - 1, last.width - 1).from(0, last.channels - 1);
+  ahead.add(first.pixels.data, corner.data + size - first.pixels.data);
 }
 
 void PixelCopier::copy(const Image& to, const Image& from) const {
@@ -57,17 +65,6 @@ void PixelCopier::gather(const Image& to, const Image& from, Progression rows,
   source.row_stride *= rows.step;
   source.pixels.row_stride *= columns.step;
   copy(to.crop(down, across), source);
-}
-
-std::byte* workspace(int64_t bytes) {
-  struct alignas(64) Line {
-    std::byte bytes[64];
-  };
-  thread_local std::vector<Line> lines;
-  if (const int64_t count = ceil_div(bytes, sizeof(Line)); count > std::ssize(lines)) {
-    lines = std::vector<Line>(count);
-  }
-  return reinterpret_cast<std::byte*>(lines.data());
 }
 
 }  // namespace retape::kernel::cpu

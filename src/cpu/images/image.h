@@ -2,8 +2,6 @@
 // vectors run along the channels. Other operands are transposed on their way, while in cache.
 #pragma once
 
-#include <array>
-
 #include "cpu/gemm/product.h"
 #include "kernel/image_primitives.h"
 
@@ -75,6 +73,16 @@ struct Image {
   }
 };
 
+/// Queues the memory from the start of one part of a batch to the end of a later one, if at least
+/// half of that lies in their rows.
+void add_span(gemm::Lookahead& ahead, const Image& first, const Image& last);
+
+/// The inputs that the windows of some outputs span, padding included.
+inline Range reach_of(const Window& window, Range outputs) {
+  const int64_t first = outputs.begin * window.stride - window.padding;
+  return {first, first + window.span(outputs.size())};
+}
+
 /// first, first + step and so on.
 struct Progression {
   int64_t first = 0;
@@ -108,19 +116,5 @@ class PixelCopier {
  private:
   CopyLoop copy_;
 };
-
-/// At least that many bytes, aligned, which this thread keeps until it asks again.
-std::byte* workspace(int64_t bytes);
-
-/// The workspace in parts that hold these numbers of elements.
-template <std::size_t count>
-std::array<std::byte*, count> workspaces(int64_t itemsize, const int64_t (&elements)[count]) {
-  const auto bytes_of = [&](int64_t size) { return round_up(size * itemsize, 64); };
-  int64_t total = 0;
-  for (const int64_t size : elements) total += bytes_of(size);
-  std::array<std::byte*, count> parts{workspace(total)};
-  for (std::size_t i = 1; i < count; ++i) parts[i] = parts[i - 1] + bytes_of(elements[i - 1]);
-  return parts;
-}
 
 }  // namespace retape::kernel::cpu

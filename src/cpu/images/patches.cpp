@@ -39,32 +39,64 @@ class Unfolding final : public PatchKernel {
   bool is_column_major() const { return across_.size * inputs_ < 8 && across_.stride == 1; }
 
   // Whether the pixels of a block are a matrix in y itself.
-  bool is_in_place() const { return y_.is_channels_last() && regions_.columns() == y_.width; }
+  bool is_in_place() const {
+    const bool is_one_region = regions_.block_area() == regions_.rows() * regions_.columns();
+    return regions_.columns() == y_.width &&
+           (y_.is_channels_last() || (is_column_major() && is_one_region));
+  }
 
-  void run_share(const Group& group, Range share) const override {
+  void run_block(const Group& group, const Turn& turn) const override {
+    const Range block = turn.block;
     const int64_t area = regions_.block_area();
     const auto memory = workspaces(itemsize_, {stages() ? staged_area() * inputs_ : 0,
                                                area * depth_, is_in_place() ? 0 : area * outputs_});
     const Matrix patches =
         is_column_major() ? matrix(memory[1], area).transposed() : matrix(memory[1], depth_);
 
-    regions_.for_blocks(share, [&](Range block) {
-      const int64_t pixels = regions_.for_regions(block, [&](const Region& region, int64_t before) {
-        unfold(patches.from(before, 0), group.x, region, memory[0]);
-      });
-      const Matrix y = is_in_place() ? part_of(group.y, regions_.at(block.begin)).pixels
-                                     : matrix(memory[2], outputs_);
-      const Matrix filter = matrix(group.filter.data, outputs_);
-      if (how_.writes == Convolution::output) {
-        multiply(
-            {pixels, outputs_, depth_, y, patches, filter, 0, 1, group.bias_rows(), {}, relu_});
-        exchange(group.y, block, y);
-      } else {
-        exchange(group.y, block, y);
-        const double beta = block.begin == share.begin ? 0 : 1;
-        multiply({depth_, outputs_, pixels, filter, patches.transposed(), y, beta});
-      }
+    const int64_t pixels = regions_.for_regions(block, [&](const Region& region, int64_t before) {
+      unfold(patches.from(before, 0), group.x, region, memory[0]);
     });
+    const Matrix y = is_in_place() ? part_of(group.y, regions_.at(block.begin)).pixels
+                                   : matrix(memory[2], outputs_);
+    const Matrix filter = matrix(group.filter.data, outputs_);
+    gemm::Lookahead ahead = lookahead_of(group, turn.next);
+    if (how_.writes == Convolution::output) {
+      multiply({.m = pixels,
+                .n = outputs_,
+                .k = depth_,
+                .c = y,
+                .a = patches,
+                .b = filter,
+                .bias = group.bias_rows(),
+                .epilogue = relu_,
+                .ahead = &ahead});
+      exchange(group.y, block, y);
+    } else {
+      exchange(group.y, block, y);
+      const double beta = turn.is_first ? 0 : 1;
+      multiply({.m = depth_,
+                .n = outputs_,
+                .k = pixels,
+                .c = filter,
+                .a = patches.transposed(),
+                .b = y,
+                .beta = beta,
+                .ahead = &ahead});
+    }
+  }
+
+  gemm::Lookahead lookahead_of(const Group& group, Range block) const {
+    gemm::Lookahead ahead;
+    if (block.size() == 0) return ahead;
+    const Region first = regions_.at(block.begin);
+    const Region last = regions_.at(block.end - 1);
+    const auto read_by = [&](const Region& region) {
+      return part_of(group.x, {region.image, reach_of(down_, region.rows).within(x_.height),
+                               reach_of(across_, region.columns).within(x_.width)});
+    };
+    add_span(ahead, read_by(first), read_by(last));
+    add_span(ahead, part_of(group.y, first), part_of(group.y, last));
+    return ahead;
   }
 
   // Copies a block between y and the matrix that stands for it, whichever way is needed.
@@ -131,9 +163,8 @@ class Folding final : public PatchKernel {
       outputs = Progression{margin - window.padding - part.begin, window.stride}.inside(
           output_size, part.size() + margin);
       if (outputs.size() == 0) return;
-      const int64_t first = outputs.begin * window.stride - window.padding;
-      inputs = {std::min(part.begin, first),
-                std::max(part.end, first + window.span(outputs.size()))};
+      const Range read = reach_of(window, outputs);
+      inputs = {std::min(part.begin, read.begin), std::max(part.end, read.end)};
     }
 
     // Where a tap of an output lies among the `inputs`.
@@ -142,12 +173,23 @@ class Folding final : public PatchKernel {
     }
   };
 
-  void run_share(const Group& group, Range share) const override {
-    for (int64_t index = share.begin; index < share.end; ++index)
-      run_region(group, regions_.at(index));
+  void run_block(const Group& group, const Turn& turn) const override {
+    for (int64_t index = turn.block.begin; index < turn.block.end; ++index) {
+      const Region region = regions_.at(index);
+      gemm::Lookahead ahead;
+
+      add_span(ahead, part_of(group.x, region), part_of(group.x, region));
+      if (index + 1 < turn.next.end) {
+        const Region next = regions_.at(index + 1);
+        const Image y = part_of(group.y, {next.image, Reach(down_, next.rows, y_.height).outputs,
+                                          Reach(across_, next.columns, y_.width).outputs});
+        add_span(ahead, y, y);
+      }
+      run_region(group, region, ahead);
+    }
   }
 
-  void run_region(const Group& group, const Region& region) const {
+  void run_region(const Group& group, const Region& region, gemm::Lookahead& ahead) const {
     const Reach down(down_, region.rows, y_.height);
     const Reach across(across_, region.columns, y_.width);
     const int64_t width = across.outputs.size();
@@ -163,7 +205,13 @@ class Folding final : public PatchKernel {
       const Image y = image(memory[2], rows.size(), width, outputs_);
       copier_.copy(y, part_of(group.y, {region.image, rows, across.outputs}));
       const Matrix filter = matrix(group.filter.data, depth_);
-      multiply({rows.size() * width, depth_, outputs_, patches, y.pixels, filter});
+      multiply({.m = rows.size() * width,
+                .n = depth_,
+                .k = outputs_,
+                .c = patches,
+                .a = y.pixels,
+                .b = filter,
+                .ahead = &ahead});
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         fold_row(sums, patches.from((row - top) * width, 0), down, across, row);
       }

@@ -1,17 +1,35 @@
 // Pooling, a few channels of one image at a time.
 #include "cpu/backend.h"
+#include "cpu/balance.h"
 #include "cpu/simd/pool_loops.h"
 #include "cpu/strategy.h"
+#include "cpu/workspace.h"
 
 namespace retape::kernel::cpu {
 namespace {
+
+// Whether it takes the largest of each 2 x 2, and no square overhangs the image.
+bool takes_squares(const Pool& pool, Operands operands) {
+  constexpr Window pairs{2, 2};
+  const Shape& x = operands[pool.is_backward ? 0 : 1].shape;
+  const Shape& y = operands[pool.is_backward ? 1 : 0].shape;
+  return pool.kind == Pool::Kind::max && pool.windows == Windows{pairs, pairs} &&
+         2 * y[2] <= x[2] && 2 * y[3] <= x[3];
+}
+
+// Whether those squares also cover the image.
+bool is_covered_by_squares(const Pool& pool, Operands operands) {
+  const Shape& x = operands[pool.is_backward ? 0 : 1].shape;
+  return takes_squares(pool, operands) && x[2] % 2 == 0 && x[3] % 2 == 0;
+}
 
 class PoolKernel final : public Kernel {
  public:
   PoolKernel(const Pool& pool, Operands operands)
       : pool_(pool),
         copier_(operands[0].dtype),
-        loop_(pool_loop(pool, operands[0].dtype)),
+        loop_(pool_loop(pool, operands[0].dtype, takes_squares(pool, operands))),
+        clears_(pool.is_backward && !is_covered_by_squares(pool, operands)),
         count_(operands.size()),
         batch_(operands[0].shape[0]) {
     for (std::size_t i = 0; i < count_; ++i) images_[i] = Image::of(operands[i]);
@@ -27,8 +45,8 @@ class PoolKernel final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_, [&](int task) {
-      const Range share = share_of(batch_ * groups_, task, tasks_);
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      const Range share = share_of(batch_ * groups_, part, parts);
       for (int64_t item = share.begin; item < share.end; ++item) run_item(pointers, item);
     });
   }
@@ -68,7 +86,7 @@ class PoolKernel final : public Kernel {
                                given[i].channels);
       if (is_read(i)) copier_.copy(staged[i], given[i]);
     }
-    if (pool_.is_backward) copier_.clear(staged[0]);
+    if (clears_) copier_.clear(staged[0]);
     loop_(pool_, staged[pool_.is_backward ? 0 : 1], staged[pool_.is_backward ? 1 : 0], staged[2]);
     for (std::size_t i = 0; i < count_; ++i) {
       if (sizes[i] != 0 && !is_read(i)) copier_.copy(given[i], staged[i]);
@@ -78,6 +96,7 @@ class PoolKernel final : public Kernel {
   Pool pool_;
   PixelCopier copier_;
   PoolLoop loop_;
+  bool clears_;
   std::array<Image, 3> images_;
   std::size_t count_;
   int64_t batch_;
@@ -90,10 +109,8 @@ class PoolKernel final : public Kernel {
 class HalvingKernel final : public Kernel {
  public:
   static bool takes(const Pool& pool, Operands operands) {
-    const Shape& x = operands[pool.is_backward ? 0 : 1].shape;
-    constexpr Window pairs{2, 2};
-    return pool.kind == Pool::Kind::max && pool.windows == Windows{pairs, pairs} && x[2] % 2 == 0 &&
-           x[3] % 2 == 0 && x[3] >= 8 && std::ranges::all_of(operands, is_contiguous);
+    return is_covered_by_squares(pool, operands) && operands[2].shape[3] >= 4 &&
+           std::ranges::all_of(operands, is_contiguous);
   }
 
   HalvingKernel(const Pool& pool, const Operand& taps)
@@ -105,8 +122,9 @@ class HalvingKernel final : public Kernel {
   }
 
   void run(Pointers pointers) const override {
-    parallel_for(tasks_,
-                 [&](int task) { loop_(pointers, share_of(rows_, task, tasks_), columns_); });
+    parallel_parts(tasks_, cost, [&](int part, int parts) {
+      loop_(pointers, share_of(rows_, part, parts), columns_);
+    });
   }
 
   std::string strategy() const override { return "pairs of rows" + on_threads(tasks_); }

@@ -45,13 +45,8 @@ class Regions {
             {column, std::min(width_, column + columns_)}};
   }
 
-  /// Calls `visit(block)` for the blocks of a share of the regions.
-  void for_blocks(Range share, const auto& visit) const {
-    const int64_t size = even_share(share.size(), per_block_);
-    for (int64_t begin = share.begin; begin < share.end; begin += size) {
-      visit(Range{begin, std::min(share.end, begin + size)});
-    }
-  }
+  /// How many regions go in each block of a share of them, which isn't empty.
+  int64_t block_size(Range share) const { return even_share(share.size(), per_block_); }
 
   /// Calls `visit(region, cells before it)` for each region of a block. Returns the block's area.
   int64_t for_regions(Range block, const auto& visit) const {

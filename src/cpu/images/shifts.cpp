@@ -28,11 +28,11 @@ class Shifts final : public ConvolutionKernel {
 
   std::string method() const override { return taps_ == 1 ? "gemm in place" : "gemm on shifts"; }
 
-  void run_share(const Group& group, Range share) const override {
-    if (how_.writes == Convolution::filter) {
+  void run_block(const Group& group, const Turn& turn) const override {
+    if (how_.writes == Convolution::filter && turn.is_first) {
       copier_.clear(image(group.filter.data, 1, taps_ * inputs_, outputs_));
     }
-    for (int64_t index = share.begin; index < share.end; ++index) {
+    for (int64_t index = turn.block.begin; index < turn.block.end; ++index) {
       const Region region = regions_.at(index);
       const Image x = group.x.item(region.image);
       const Image y = part_of(group.y, region);

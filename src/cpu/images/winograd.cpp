@@ -48,11 +48,11 @@ class WinogradKernel final : public ConvolutionKernel {
 
   // An odd number of cache lines, so that the slots spread over the cache's sets.
   int64_t slot_stride(int64_t channels) const {
-    const int64_t line = 64 / itemsize_;
+    const int64_t line = cache_line / itemsize_;
     return (ceil_div(regions_.block_area() * channels, line) | 1) * line;
   }
 
-  void run_share(const Group& group, Range share) const override {
+  void run_block(const Group& group, const Turn& turn) const override {
     const bool writes_y = how_.writes == Convolution::output;
     const int64_t input_stride = slot_stride(writes_y ? widest() : inputs_);
     const int64_t output_stride = slot_stride(writes_y ? widest() : outputs_);
@@ -66,24 +66,32 @@ class WinogradKernel final : public ConvolutionKernel {
     const Slots outputs{matrix(memory[1], outputs_), output_stride};
     const Slots inputs{matrix(memory[2], inputs_), input_stride};
 
-    regions_.for_blocks(share, [&](Range block) {
-      const int64_t tiles = regions_.for_regions(block, [&](const Region& region, int64_t before) {
-        for_rows(readable(tiles_of(group.x, region, true), stage), inputs, before,
-                 transforms_.spread_input);
-        if (writes_y) return;
-        for_rows(readable(tiles_of(group.y, region, false), stage), outputs, before,
-                 transforms_.spread_gradient);
-      });
-      multiply_slots(group, inputs, outputs, tiles, block.begin != share.begin);
-      if (!writes_y) return;
-      regions_.for_regions(block, [&](const Region& region, int64_t before) {
-        collect(group, outputs, before, region, stage);
-      });
+    const auto [block, next, is_first] = turn;
+    const int64_t tiles = regions_.for_regions(block, [&](const Region& region, int64_t before) {
+      for_rows(readable(tiles_of(group.x, region, true), stage), inputs, before,
+               transforms_.spread_input);
+      if (writes_y) return;
+      for_rows(readable(tiles_of(group.y, region, false), stage), outputs, before,
+               transforms_.spread_gradient);
+    });
+    gemm::Lookahead ahead;
+    look_at(ahead, group.x, next, true);
+    look_at(ahead, group.y, writes_y ? block : next, false);
+    multiply_slots(group, inputs, outputs, tiles, !is_first, ahead);
+    if (!writes_y) return;
+    regions_.for_regions(block, [&](const Region& region, int64_t before) {
+      collect(group, outputs, before, region, stage);
     });
   }
 
+  void look_at(gemm::Lookahead& ahead, const Image& images, Range block, bool is_input) const {
+    if (block.size() == 0) return;
+    add_span(ahead, tiles_of(images, regions_.at(block.begin), is_input).image,
+             tiles_of(images, regions_.at(block.end - 1), is_input).image);
+  }
+
   void multiply_slots(const Group& group, const Slots& inputs, const Slots& outputs, int64_t tiles,
-                      bool accumulates) const {
+                      bool accumulates, gemm::Lookahead& ahead) const {
     const auto product_at = [&](int64_t position) -> gemm::Product {
       const Matrix x = inputs[position];
       const Matrix y = outputs[position];
@@ -93,7 +101,9 @@ class WinogradKernel final : public ConvolutionKernel {
     };
     const gemm::Native native(dtype_, product_at(0));
     for (int64_t position = 0; position < positions_; ++position) {
-      native.multiply(product_at(position));
+      gemm::Product product = product_at(position);
+      product.ahead = &ahead;
+      native.multiply(product);
     }
   }
 
@@ -111,18 +121,14 @@ class WinogradKernel final : public ConvolutionKernel {
   // The image is cropped to what the tiles cover. Those of the input overlap.
   Tiles tiles_of(const Image& images, const Region& region, bool is_input) const {
     const auto cover = [&](Range tiles, int64_t m, const Window& window) {
-      if (!is_input) return Range{tiles.begin * m, tiles.end * m};
-      const int64_t first = tiles.begin * m - window.padding;
-      return Range{first, first + window.span(tiles.size() * m)};
+      const Range outputs{tiles.begin * m, tiles.end * m};
+      return is_input ? reach_of(window, outputs) : outputs;
     };
-    const auto inside = [](Range range, int64_t size) {
-      return Range{std::clamp<int64_t>(range.begin, 0, size),
-                   std::clamp<int64_t>(range.end, 0, size)};
-    };
+
     const Range down = cover(region.rows, vertical_.m, down_);
     const Range across = cover(region.columns, horizontal_.m, across_);
-    const Range rows = inside(down, images.height);
-    const Range columns = inside(across, images.width);
+    const Range rows = down.within(images.height);
+    const Range columns = across.within(images.width);
     return {images.item(region.image).crop(rows, columns), down.begin - rows.begin,
             across.begin - columns.begin, region.rows.size(), region.columns.size()};
   }

@@ -125,6 +125,7 @@ HWY_FLATTEN void dot_rows(T* dots, Block a, Block b, int64_t rows, int64_t lengt
   using P = Pack<T>;
   for_each_pack<T>(rows, [&](int64_t first, int64_t count) RETAPE_INLINE_LAMBDA {
     P sums[P::lanes];
+    if (count < 1) __builtin_unreachable();  // So GCC sees that it is written before it is read.
     for (int64_t row = first; row < first + count; ++row) {
       P sum = 0;
       for_each_pack<T>(length, [&](int64_t column, int64_t width) RETAPE_INLINE_LAMBDA {

@@ -35,10 +35,12 @@ struct Sums {
   }
 };
 
-// Two chains of sums take the even and the odd pixels, so that their latencies overlap.
+// Two chains of sums take the even and the odd pixels, so that their latencies overlap. Only the
+// first pack of channels would meet new memory, so all of them fetch the pixels that follow.
 template <class T>
 void down_the_pixels(const ChannelTerms& shared) {
   const ChannelTerms all = shared;
+  int64_t fetched = 0;
   for_each_pack<double>(all.channels, [&](int64_t channel, int64_t width) RETAPE_INLINE_LAMBDA {
     const Wide a_centre = Wide::load(all.a_centres + channel, width);
     const Wide b_centre = Wide::load(all.b_centres + channel, width);
@@ -48,7 +50,9 @@ void down_the_pixels(const ChannelTerms& shared) {
     };
     Sums even;
     Sums odd;
-    for (int64_t pixel = 1; pixel < all.pixels; pixel += 2) {
+    for (int64_t pixel = 1; pixel < all.pixels; pixel += 2, fetched += 2 * Wide::lanes) {
+      __builtin_prefetch(all.a.from(all.pixels, fetched).data);
+      __builtin_prefetch(all.b.from(all.pixels, fetched).data);
       add(even, pixel - 1);
       add(odd, pixel);
     }

@@ -111,28 +111,35 @@ struct Copier {
     move(row, rows - row);
   }
 
-  HWY_INLINE void transpose_square(int64_t row, int64_t column, int64_t height,
-                                   int64_t width) const {
-    // The processor doesn't follow this many streams by itself.
-    for (int64_t line = 0; line < lanes; ++line) {
-      __builtin_prefetch(at(from, row + 2 * lanes, column + line));
-      __builtin_prefetch(at(to, row + line, column + 2 * lanes), 1);
-    }
+  // The processor doesn't follow so many streams by itself, unless they lie close together.
+  static HWY_INLINE void prefetch_lines(const T* first, int64_t stride) {
+    if (std::abs(stride) * sizeof(T) <= 512) return;
+    for (int64_t line = 0; line < lanes; ++line, first += stride) __builtin_prefetch(first);
+  }
+
+  // Apart from its caller, so that the square has the registers to itself.
+  template <bool is_whole>
+  static HWY_NOINLINE void transpose_square(T* target, int64_t target_stride, const T* source,
+                                            int64_t source_stride, int64_t height, int64_t width) {
     Pack<T> square[lanes];
-    load_rows(square, at(from, row, column), from.column_stride, width, height);
+    load_rows(square, source, source_stride, is_whole ? lanes : width, is_whole ? lanes : height);
     transpose(square);
-    store_rows(square, at(to, row, column), to.row_stride, height, width);
+    store_rows(square, target, target_stride, is_whole ? lanes : height, is_whole ? lanes : width);
   }
 
   HWY_INLINE void transpose_squares() const {
     for (int64_t row = 0; row < rows; row += lanes) {
       for (int64_t column = 0; column < columns; column += lanes) {
-        if (row + lanes <= rows && column + lanes <= columns) {
-          transpose_square(row, column, lanes, lanes);
-        } else {
-          transpose_square(row, column, std::min(lanes, rows - row),
-                           std::min(lanes, columns - column));
-        }
+        T* const target = at(to, row, column);
+        const T* const source = at(from, row, column);
+        prefetch_lines(source + 2 * lanes, from.column_stride);
+        prefetch_lines(target + 2 * lanes, to.row_stride);
+        const int64_t height = std::min(lanes, rows - row);
+        const int64_t width = std::min(lanes, columns - column);
+        (height == lanes && width == lanes ? transpose_square<true>
+                                           : transpose_square<false>)(target, to.row_stride, source,
+                                                                      from.column_stride, height,
+                                                                      width);
       }
     }
   }

@@ -46,7 +46,7 @@ template <class Function, class T, class... More>
 HWY_INLINE Pack<T> lane_by_lane(Function function, Pack<T> x, Pack<More>... more) {
   constexpr int64_t lanes = Pack<T>::lanes;
   T values[1 + sizeof...(More)][lanes];
-  int row = 0;
+  [[maybe_unused]] int row = 0;
   x.store(values[0]);
   (more.store(values[++row]), ...);
   for (int64_t lane = 0; lane < lanes; ++lane) {

@@ -89,7 +89,19 @@ struct Pack {
   friend HWY_ATTR HWY_INLINE Pack operator+(Pack a, Pack b) { return hn::Add(a.raw, b.raw); }
   friend HWY_ATTR HWY_INLINE Pack operator-(Pack a, Pack b) { return hn::Sub(a.raw, b.raw); }
   friend HWY_ATTR HWY_INLINE Pack operator*(Pack a, Pack b) { return hn::Mul(a.raw, b.raw); }
-  friend HWY_ATTR HWY_INLINE Pack operator/(Pack a, Pack b) { return hn::Div(a.raw, b.raw); }
+  friend HWY_ATTR HWY_INLINE Pack operator/(Pack a, Pack b) {
+#if HWY_TARGET == HWY_EMU128
+    // Highway's emulated vectors give 0 for a division by zero.
+    T quotients[lanes];
+    T divisors[lanes];
+    a.store(quotients);
+    b.store(divisors);
+    for (int64_t lane = 0; lane < lanes; ++lane) quotients[lane] /= divisors[lane];
+    return load(quotients);
+#else
+    return hn::Div(a.raw, b.raw);
+#endif
+  }
   friend HWY_ATTR HWY_INLINE Pack operator&(Pack a, Pack b) { return hn::And(a.raw, b.raw); }
   friend HWY_ATTR HWY_INLINE Pack operator|(Pack a, Pack b) { return hn::Or(a.raw, b.raw); }
   friend HWY_ATTR HWY_INLINE Pack operator^(Pack a, Pack b) { return hn::Xor(a.raw, b.raw); }

@@ -139,6 +139,41 @@ void run(const Pool& shared_pool, const Image& shared_x, const Image& y, const I
   }
 }
 
+// The commonest pooling. Its windows don't overlap, so the backward pass only writes.
+template <class T, bool is_backward>
+void max_of_squares(const Pool& /*pool*/, const Image& shared_x, const Image& shared_y,
+                    const Image& taps) {
+  using P = Pack<T>;
+  const Image x = shared_x;
+  const Image y = shared_y;
+  const int64_t corners[] = {0, x.pixels.row_stride, x.row_stride,
+                             x.row_stride + x.pixels.row_stride};
+  for (int64_t row = 0; row < y.height; ++row) {
+    for (int64_t column = 0; column < y.width; ++column) {
+      T* const square = x.at(2 * row, 2 * column).elements<T>();
+      T* const values = y.at(row, column).elements<T>();
+      T* const choices = taps.at(row, column).elements<T>();
+      for_each_pack<T>(x.channels, [&](int64_t channel, int64_t width) RETAPE_INLINE_LAMBDA {
+        if constexpr (is_backward) {
+          const P grad = P::load(values + channel, width);
+          const P chosen = P::load(choices + channel, width);
+          for (int tap = 0; tap < 4; ++tap) {
+            select(chosen == tap, grad, 0).store(square + corners[tap] + channel, width);
+          }
+        } else {
+          P largest = P::load(square + channel, width);
+          P chosen = 0;
+          for (int tap = 1; tap < 4; ++tap) {
+            challenge(largest, chosen, P::load(square + corners[tap] + channel, width), P(tap));
+          }
+          largest.store(values + channel, width);
+          chosen.store(choices + channel, width);
+        }
+      });
+    }
+  }
+}
+
 // Calls `visit(offset in y, width, offset of the upper left tap in x)` for packs of outputs.
 template <class T, class Visit>
 HWY_INLINE void for_halved(Range rows, int64_t columns, const Visit& visit) {
@@ -201,14 +236,16 @@ HalvingLoop find_halving_loop(bool is_backward, Dtype dtype) {
 }
 
 template <class T>
-PoolLoop loop_for(const Pool& pool) {
+PoolLoop loop_for(const Pool& pool, bool takes_squares) {
+  if (takes_squares) return pool.is_backward ? max_of_squares<T, true> : max_of_squares<T, false>;
   if (pool.kind == Pool::Kind::max)
     return pool.is_backward ? run<T, true, true> : run<T, true, false>;
   return pool.is_backward ? run<T, false, true> : run<T, false, false>;
 }
 
-PoolLoop find_pool_loop(const Pool& pool, Dtype dtype) {
-  return dtype == float32 ? loop_for<float>(pool) : loop_for<double>(pool);
+PoolLoop find_pool_loop(const Pool& pool, Dtype dtype, bool takes_squares) {
+  return dtype == float32 ? loop_for<float>(pool, takes_squares)
+                          : loop_for<double>(pool, takes_squares);
 }
 
 }  // namespace
@@ -218,8 +255,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace retape::kernel::cpu {
 
-PoolLoop pool_loop(const Pool& pool, Dtype dtype) {
-  return RETAPE_FOR_TARGET(find_pool_loop)(pool, dtype);
+PoolLoop pool_loop(const Pool& pool, Dtype dtype, bool takes_squares) {
+  return RETAPE_FOR_TARGET(find_pool_loop)(pool, dtype, takes_squares);
 }
 
 HalvingLoop halving_loop(bool is_backward, Dtype dtype) {

@@ -9,7 +9,8 @@ namespace retape::kernel::cpu {
 /// The forward pass writes `y` and `taps`. The backward pass reads them, and adds to `x`.
 using PoolLoop = void (*)(const Pool& pool, const Image& x, const Image& y, const Image& taps);
 
-PoolLoop pool_loop(const Pool& pool, Dtype dtype);
+/// If it takes the largest of whole squares of 2 x 2, the backward pass overwrites those.
+PoolLoop pool_loop(const Pool& pool, Dtype dtype, bool takes_squares);
 
 /// Max pooling that halves contiguous images, on some `rows` of y, each of `columns` elements. It
 /// takes the primitive's pointers.

@@ -36,10 +36,11 @@ HWY_FLATTEN void fold_along(void* results, Block input, int64_t count, int64_t n
   for (int64_t first = 0; first < count; first += lanes) {
     const int64_t rows = std::min(lanes, count - first);
     Pack<T> totals[lanes];
-    for (int64_t row = 0; row < rows; ++row) {
+    int64_t row = 0;
+    do {  // GCC 16 doesn't see that there is always a row.
       const T* elements = static_cast<const T*>(input.data) + (first + row) * input.row_stride;
       totals[row] = fold_row<F, T, Term>(elements, n, identity<F, T>());
-    }
+    } while (++row < rows);
     fold_lanes<F>(totals, rows).store(static_cast<T*>(results) + first, rows);
   }
 }

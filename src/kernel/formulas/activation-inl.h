@@ -173,7 +173,7 @@ struct Softplus : Real<2, 7> {
   static constexpr const char* name = "softplus";
   template <class V>
   static RETAPE_ANYWHERE V of(V x, V threshold) {
-    return select(x > threshold, x, -Logsigmoid::of(-x));
+    return select(x > threshold, x, 0 - Logsigmoid::of(-x));  // Never -0.
   }
 };
 

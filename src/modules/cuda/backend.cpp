@@ -55,7 +55,7 @@ Ref<Kernel> kernel_of(std::string strategy, std::function<void(Pointers)> launch
 }
 
 Part copy_part(const Layout& to, const Layout& from) {
-  return {Map{{{formula_of<Copy>, from.dtype, to.dtype, 0, {1}}}}, {{to, Access::write}, from}};
+  return {copy_map(from.dtype, to.dtype), {{to, Access::write}, from}};
 }
 
 Part product_part(const Layout& c, const Layout& a, const Layout& b, double beta, double alpha) {

@@ -52,7 +52,7 @@ struct BlockForEach {
   }
 };
 
-/// All threads of a block call `body(row)` together. There are enough for `length` elements.
+/// All threads of a block call `body(row)` together. Each gets four or more of `length` elements.
 template <class Body>
 void for_each_row(int64_t rows, int64_t length, const Body& body) {
   const auto wanted =

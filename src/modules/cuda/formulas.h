@@ -15,22 +15,6 @@ using std::abs, std::acos, std::asin, std::atan, std::atan2, std::ceil, std::cop
     std::log, std::log10, std::log1p, std::log2, std::pow, std::sin, std::sinh, std::sqrt, std::tan,
     std::tanh, std::trunc;
 
-template <std::floating_point T>
-RETAPE_ANYWHERE T times(T a, T b) {
-  return a * b;
-}
-
-/// A NaN in `x` stays.
-template <std::floating_point T>
-RETAPE_ANYWHERE T at_least(T x, T limit) {
-  return x < limit ? limit : x;
-}
-
-template <std::floating_point T>
-RETAPE_ANYWHERE T at_most(T x, T limit) {
-  return limit < x ? limit : x;
-}
-
 /// A tie goes to the even number.
 template <std::floating_point T>
 RETAPE_ANYWHERE T round(T x) {

@@ -131,7 +131,7 @@ struct Scattering {
     if (!accumulates) {
       store_bits(target.data, to, bytes,
                  load_bits(source.data, from + place(line, rank) * source_stride, bytes));
-    } else if (target.dtype >= Dtype::float16) {
+    } else if (is_floating_point(target.dtype)) {
       add<double>(to, from, line, rank, entry);
     } else {
       add<int64_t>(to, from, line, rank, entry);

@@ -1,4 +1,4 @@
-// Reductions and running totals along one axis, in double precision or in int64.
+// Reductions along one axis, in double precision or in int64, and the search for a failed check.
 #include "modules/cuda/elements.h"
 #include "modules/cuda/reduction.h"
 
@@ -85,81 +85,6 @@ struct Verdict {
   }
 };
 
-// A line is cut into parts. Each first finds what it makes of a running total, y -> factor y +
-// shift, and then runs from the total that the parts before it leave.
-template <class Wide>
-struct Scanning {
-  struct Effect {
-    Wide factor;
-    Wide shift;
-  };
-
-  Scan scan;
-  Elements y;
-  Elements x;
-  Elements links;
-  int64_t lines;
-  int64_t length;
-  int64_t inner;
-  int64_t parts;
-  Effect* effects;
-  bool writes = false;
-
-  RETAPE_DEVICE Wide through(Effect effect, Wide total) const {
-    if (scan.kind == Scan::Kind::sum) return total + effect.shift;
-    return scan.kind == Scan::Kind::prod ? total * effect.factor
-                                         : effect.factor * total + effect.shift;
-  }
-
-  RETAPE_DEVICE void operator()(int64_t item) const {
-    const int64_t line = item % lines;
-    const int64_t part = item / lines;
-    const Wide start = scan.kind == Scan::Kind::prod ? 1 : 0;
-    Wide total = start;
-    for (int64_t before = 0; writes && before < part; ++before) {
-      total = through(effects[before * lines + line], total);
-    }
-    Wide factor = 1;
-    for (int64_t step = length * part / parts; step < length * (part + 1) / parts; ++step) {
-      const int64_t i = scan.reversed ? length - 1 - step : step;
-      const int64_t offset = (line / inner * length + i) * inner + line % inner;
-      const Wide term = x.load<Wide>(offset);
-      Wide link = scan.kind == Scan::Kind::prod ? term : 1;
-      if (scan.kind == Scan::Kind::linear && step > 0)
-        link = links.load<Wide>(offset + (scan.reversed ? inner : 0));
-      total = through({link, term}, total);
-      factor *= link;
-      if (writes) y.store(offset, total);
-    }
-    if (!writes) effects[item] = {factor, total};
-  }
-};
-
-template <class Wide>
-Ref<Kernel> prepare_scan(const Scan& scan, const Layout& x) {
-  using Effect = typename Scanning<Wide>::Effect;
-  const int64_t lines = x.shape[0] * x.shape[2];
-  const int64_t length = x.shape[1];
-  const bool is_cut = length > 64 && lines < full_card / 16;
-  const int64_t parts = is_cut ? static_cast<int64_t>(std::sqrt(static_cast<double>(length))) : 1;
-  const Workspace effects(is_cut ? lines * parts * int64_t{sizeof(Effect)} : 0);
-  return kernel_of(is_cut ? "in parts" : "a thread each", [=](Pointers pointers) {
-    const auto operand = [&](int place) { return Elements{pointers[place], x.dtype}; };
-    Scanning<Wide> pass{scan,
-                        operand(0),
-                        operand(1),
-                        operand(scan.kind == Scan::Kind::linear ? 2 : 1),
-                        lines,
-                        length,
-                        x.shape[2],
-                        parts,
-                        effects.data<Effect>()};
-    if (is_cut) for_each(lines * parts, pass);
-    pass.writes = true;
-    for_each(lines * parts, pass);
-  });
-}
-
 }  // namespace
 
 Ref<Kernel> prepare(const Reduce& reduce, Operands operands) {
@@ -179,11 +104,6 @@ Ref<Kernel> prepare(const Require& require, Operands operands) {
             {pointers[2], dtype},
             runtime().fault});
   });
-}
-
-Ref<Kernel> prepare(const Scan& scan, Operands operands) {
-  return is_floating_point(operands[1].dtype) ? prepare_scan<double>(scan, operands[1])
-                                              : prepare_scan<int64_t>(scan, operands[1]);
 }
 
 }  // namespace retape::kernel::cuda

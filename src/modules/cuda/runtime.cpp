@@ -1,8 +1,6 @@
 // The module's entry point: the card, its stream and its graphs.
 #include "modules/cuda/runtime.h"
 
-#include <bit>
-
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "modules/cuda/allocator.h"
@@ -15,7 +13,6 @@ namespace {
 constexpr std::size_t blas_workspace_bytes = std::size_t{32} << 20;
 
 Runtime the_runtime;
-int the_index = 0;
 
 std::recursive_mutex& stream_mutex() {
   static auto& mutex = *new std::recursive_mutex;  // Tensors are freed until the process ends.
@@ -60,25 +57,23 @@ class Card final : public Gpu {
   Card() {
     const Turn turn;
     Runtime& own = the_runtime;
-    check(cudaStreamCreateWithFlags(&own.stream, cudaStreamNonBlocking));
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    check(cudaStreamCreateWithFlags(&capture_stream_, cudaStreamNonBlocking));
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     check(cudaMalloc(reinterpret_cast<void**>(&own.fault), sizeof(Fault)));
-    check(cudaMemsetAsync(own.fault, 0, sizeof(Fault), own.stream));
+    check(cudaMemsetAsync(own.fault, 0, sizeof(Fault), stream_));
 
-    void* workspace = nullptr;
-    check(cudaMalloc(&workspace, blas_workspace_bytes));
+    check(cudaMalloc(&blas_workspace_, blas_workspace_bytes));
     check(cublasCreate(&own.blas));
-    check(cublasSetStream(own.blas, own.stream));  // This resets the workspace, so it goes first.
-    check(cublasSetWorkspace(own.blas, workspace, blas_workspace_bytes));
+    launch_on(stream_);
     check(cublasSetMathMode(own.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
 
   const Backend& backend() const override { return cuda::backend; }
-  int index() const override { return the_index; }
-  void* stream() const override { return the_runtime.stream; }
+  void* stream() const override { return stream_; }
   std::string name() const override {
     cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, the_index));
+    check(cudaGetDeviceProperties(&properties, gpu_index()));
     return properties.name;
   }
 
@@ -115,20 +110,34 @@ class Card final : public Gpu {
   Ref<Kernel> capture(const std::function<void()>& launches) override {
     const Turn turn;
     cudaGraph_t graph = nullptr;
-    check(cudaStreamBeginCapture(the_runtime.stream, cudaStreamCaptureModeThreadLocal));
+    const auto end = [&] {
+      const cudaError_t status = cudaStreamEndCapture(capture_stream_, &graph);
+      launch_on(stream_);
+      return status;
+    };
     try {
+      launch_on(capture_stream_);
+      check(cudaStreamBeginCapture(capture_stream_, cudaStreamCaptureModeThreadLocal));
       launches();
     } catch (...) {
-      if (cudaStreamEndCapture(the_runtime.stream, &graph) == cudaSuccess) {
-        check(cudaGraphDestroy(graph));
-      }
+      if (end() == cudaSuccess) check(cudaGraphDestroy(graph));
       throw;
     }
-    check(cudaStreamEndCapture(the_runtime.stream, &graph));
+    check(end());
     return Ref<Graph>::make(graph);
   }
 
  private:
+  void launch_on(cudaStream_t stream) const {
+    the_runtime.stream = stream;
+    check(cublasSetStream(the_runtime.blas, stream));  // This resets the workspace.
+    check(cublasSetWorkspace(the_runtime.blas, blas_workspace_, blas_workspace_bytes));
+  }
+
+  cudaStream_t stream_ = nullptr;
+  // NCCL and other libraries wait on the first without taking a turn, which would spoil a capture.
+  cudaStream_t capture_stream_ = nullptr;
+  void* blas_workspace_ = nullptr;
   Allocator allocator_;
   cudaEvent_t event_ = nullptr;
 };
@@ -144,8 +153,7 @@ int count_devices() {
   return count;
 }
 
-Gpu& open(int index, const std::atomic<bool>& allows_tf32) {
-  the_index = index;
+Gpu& open(const std::atomic<bool>& allows_tf32) {
   the_runtime.allows_tf32 = &allows_tf32;
   return card();
 }
@@ -156,6 +164,10 @@ void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());  // So that no other library takes it for its own.
   if (status == cudaErrorMemoryAllocation) fail<OutOfMemoryError>("cuda: the GPU is out of memory");
+  if (status == cudaErrorNoKernelImageForDevice) {
+    fail<DeviceError>("cuda: the module has no code for the ", card().name(),
+                      ". Build it with that card in CMAKE_CUDA_ARCHITECTURES.");
+  }
   fail<DeviceError>("cuda: ", cudaGetErrorString(status));
 }
 
@@ -170,8 +182,7 @@ Gpu& card() {
   return opened;
 }
 
-// The current device is the thread's, and another library may have changed it.
-Turn::Turn() : lock_(stream_mutex()) { check(cudaSetDevice(the_index)); }
+Turn::Turn() : lock_(stream_mutex()), device_(gpu_index(), check) {}
 
 // A kernel keeps the block that it was prepared with, since a graph may hold its address.
 Workspace::Workspace(int64_t bytes, Of owner) {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "kernel/gpu.h"
+#include "modules/cuda/current_device.h"
 
 namespace retape::kernel::cuda {
 
@@ -31,7 +32,7 @@ struct Fault {
 };
 
 struct Runtime {
-  cudaStream_t stream = nullptr;
+  cudaStream_t stream = nullptr;  ///< During a capture, another.
   cublasHandle_t blas = nullptr;
   Fault* fault = nullptr;  ///< On the device.
   const std::atomic<bool>* allows_tf32 = nullptr;
@@ -48,6 +49,7 @@ class Turn {
 
  private:
   std::lock_guard<std::recursive_mutex> lock_;
+  CurrentDevice device_;
 };
 
 /// Scratch memory, which holds nothing from one kernel to the next.

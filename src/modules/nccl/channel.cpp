@@ -2,14 +2,19 @@
 #include <cuda_runtime_api.h>
 #include <nccl.h>
 
+#include <cstdlib>
+
 #include "core/fail.h"
 #include "kernel/transport.h"
+#include "modules/cuda/current_device.h"
 
 namespace retape::kernel::nccl {
 namespace {
 
 void check(ncclResult_t status) {
-  if (status != ncclSuccess) fail<DistributedError>("NCCL failed: ", ncclGetErrorString(status));
+  if (status == ncclSuccess) return;
+  fail<DistributedError>("NCCL failed: ", ncclGetErrorString(status), ". ",
+                         ncclGetLastError(nullptr));
 }
 
 void check(cudaError_t status) {
@@ -31,13 +36,18 @@ class NcclChannel final : public Channel {
  public:
   NcclChannel(Transport& host, int device, cudaStream_t kernels)
       : device_(device), kernels_(kernels) {
-    check(cudaSetDevice(device));
+    const cuda::CurrentDevice current(device, check);
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     ncclUniqueId id{};
     if (host.rank() == 0) check(ncclGetUniqueId(&id));
     host.broadcast(&id, sizeof id, 0);
     check(ncclCommInitRank(&world_, host.size(), id, host.rank()));
+    // Other ranks may be waiting for what is on its way. This runs before CUDA's own handler.
+    constexpr auto flush = [](int status, void* stream) {
+      if (status == 0) static_cast<void>(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+    };
+    on_exit(flush, stream_);
   }
 
   void all_reduce(void* data, std::int64_t count, Dtype dtype, Combine combine) override {
@@ -57,12 +67,17 @@ class NcclChannel final : public Channel {
     check(ncclAllGather(own, all, bytes, ncclUint8, world_, stream_));
   }
 
-  void join() override { order(stream_, kernels_); }
+  void join() override {
+    order(stream_, kernels_);
+    ncclResult_t earlier = ncclSuccess;
+    check(ncclCommGetAsyncError(world_, &earlier));
+    check(earlier);
+  }
 
  private:
   // What `later` is given from now on waits for what `earlier` has been given so far.
   void order(cudaStream_t earlier, cudaStream_t later) const {
-    check(cudaSetDevice(device_));
+    const cuda::CurrentDevice current(device_, check);
     check(cudaEventRecord(event_, earlier));
     check(cudaStreamWaitEvent(later, event_, 0));
   }

@@ -1,29 +1,20 @@
 #include "ops/linalg/lapack.h"
 
-#include <limits>
-
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "dispatch/writes_nothing.h"
 #include "ops/pointwise.h"
 #include "retape/config.h"
 
 namespace retape::linalg {
-
-Shape each_of(Shape batch, const Shape& sizes) {
-  for (const int64_t size : sizes) batch.push_back(size);
-  return batch;
-}
 
 int64_t lesser(int64_t a, int64_t b) {
   const Shape both = resolve({a, b});
   return both[0] != both[1] && has_unknown(both) ? fresh_size() : std::min(both[0], both[1]);
 }
 
-double epsilon_of(Dtype dtype) {
-  return with_real_type(dtype,
-                        []<class T>(T) -> double { return std::numeric_limits<T>::epsilon(); });
-}
+double epsilon_of(Dtype dtype) { return limits_of(computing_dtype(dtype)).epsilon; }
 
 void check_matrices(std::string_view op, const Tensor& a) {
   check_floating(op, a.dtype());
@@ -62,8 +53,8 @@ void run_with(Launch& launch, const Workspace& workspace) {
   if (longest > std::numeric_limits<std::int32_t>::max()) {
     fail<ShapeError>(launch.name(), ": matrices this large are beyond LAPACK's 32-bit sizes");
   }
+  if (writes_nothing(launch)) return;
   const int64_t problems = product({shape.begin(), shape.end() - 2});
-  if (problems == 0) return;
   const int64_t threads = std::min<int64_t>(problems, get_num_threads());
   launch.write(allocate(launch.name(), {first.dtype, {threads, workspace.reals}}))
       .write(allocate(launch.name(), {int32, {threads, workspace.integers}}))

@@ -4,23 +4,18 @@
 #include <string_view>
 
 #include "dispatch/apply.h"
+#include "ops/batches.h"
 
 namespace retape::linalg {
 
 using Routine = kernel::Lapack::Routine;
 
-inline Shape batch_of(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
-inline int64_t rows_of(const Tensor& x) { return x.shape()[x.dim() - 2]; }
-inline int64_t columns_of(const Tensor& x) { return x.shape().back(); }
 inline Tensor transposed(const Tensor& x) { return x.transpose(-2, -1); }
-
-/// The batch's sizes, followed by those of one problem.
-Shape each_of(Shape batch, const Shape& sizes);
 
 /// The lesser of two sizes, which may be unknown.
 int64_t lesser(int64_t a, int64_t b);
 
-/// The epsilon of a floating dtype.
+/// The epsilon of the dtype in which LAPACK computes for a floating one.
 double epsilon_of(Dtype dtype);
 
 /// These throw unless `a` holds floating matrices, or square ones.

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "retape/linalg.h"
 #include "retape/ops.h"
 
@@ -15,6 +16,7 @@ Tensor cross(const Tensor& a, const Tensor& b, int64_t dim) {
                      " must have as many axes, and size 3 on axis ", axis);
   }
   common_shape("cross", a.shape(), b.shape());
+  if (is_half(a) || is_half(b)) return in_float32(result_type(a, b), cross, a, b, dim);
   // Component i is a[i + 1] b[i + 2] - a[i + 2] b[i + 1], with the places counted round.
   const auto next = [&](const Tensor& x) { return roll(x, -1, axis); };
   return next(addcmul(a * next(b), next(a), b, -1));

@@ -76,7 +76,11 @@ bool reads_as_well(const Step& step, const Use& operand, const Layout& found) {
     return is_contiguous(found) || is_one_element(found) || found.strides[last] == 0 ||
            found.strides[last] == 1;
   }
-  if (std::holds_alternative<kernel::Gemm>(step.primitive)) {
+  if (const auto* gemm = std::get_if<kernel::Gemm>(&step.primitive)) {
+    // A bias whose rows aren't dense is added in a pass of its own, which halves don't have.
+    if (gemm->has_bias && &operand == &step.uses[3]) {
+      return found.strides[last] == 0 || found.strides[last] == 1;
+    }
     return is_contiguous(found) || found.strides[last] == 1 || found.strides[last - 1] == 1;
   }
   // Any other kernel may count on the order in which its op has laid the operand out.

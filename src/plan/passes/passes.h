@@ -20,18 +20,23 @@ void merge_common_steps(Program& program);
 void write_through_copies(Program& program);
 /// Folds a scale into a GEMM's alpha, and a sum into its beta or bias.
 void fold_sums_into_gemms(Program& program);
-/// Makes an activation, or its gradient, the epilogue of a GEMM.
+/// Makes a formula of one or two operands, such as an activation, the epilogue of a GEMM.
 void fold_epilogues(Program& program);
 /// Lets a convolution apply the relu that follows it.
 void rectify_convolutions(Program& program);
 /// Applies the gradient of a relu before that of the max pooling that followed it.
 void mask_before_unpooling(Program& program);
+/// Sums the gradient of a bias before that of a max pooling has spread it out.
+void sum_before_unpooling(Program& program);
 /// Keeps the images between convolutions and poolings with their channels last.
 void keep_channels_last(Program& program);
 /// Joins elementwise steps into programs that run over tiles.
 void fuse_maps(Program& program);
 /// Transposes once a matrix that several GEMMs would each have to pack.
 void pack_weights(Program& program);
+/// Runs a convolution and its pooling, or their gradients, on a few images at a time. It leaves a
+/// value without memory, so it comes last.
+void pool_in_bands(Program& program);
 
 struct Pass {
   std::string_view name;
@@ -47,9 +52,11 @@ inline constexpr std::array passes{
     Pass{"fold epilogues", fold_epilogues},
     Pass{"rectify convolutions", rectify_convolutions},
     Pass{"mask before unpooling", mask_before_unpooling},
+    Pass{"sum before unpooling", sum_before_unpooling},
     Pass{"keep channels last", keep_channels_last},
     Pass{"fuse maps", fuse_maps},
     Pass{"pack weights", pack_weights},
+    Pass{"pool in bands", pool_in_bands},
 };
 
 /// Some of `passes`, by their place.

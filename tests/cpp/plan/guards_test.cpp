@@ -167,6 +167,26 @@ TEST_CASE("a parameter may be an argument and be captured too") {
   CHECK(holds(other.grad(), {10, 10}));
 }
 
+TEST_CASE("a step that picks a layer of a Sequential notices one that is appended") {
+  nn::Sequential model{nn::Identity()};
+  const auto last = compile([&](const Tensor& x) { return model[-1](x) * 1; });
+  CHECK(holds(last(tensor({-1.0, 2.0})), {-1, 2}));
+  model.append(nn::ReLU());
+  CHECK(holds(last(tensor({-1.0, 2.0})), {0, 2}));
+}
+
+TEST_CASE("a step notices that a whole container has been assigned to") {
+  nn::Sequential model{nn::Identity()};
+  nn::ModuleList<> list{nn::Identity()};
+  const auto both = compile([&](const Tensor& x) { return model(x) + 10 * list[0](x); });
+  const Tensor x = tensor({-1.0, 2.0});
+  CHECK(holds(both(x), {-11, 22}));
+  model = nn::Sequential{nn::ReLU()};
+  CHECK(holds(both(x), {-10, 22}));
+  list = nn::ModuleList<>{nn::ReLU()};
+  CHECK(holds(both(x), {0, 22}));
+}
+
 TEST_CASE("a compiled module can be called twice before backward") {
   nn::Sequential model = Trainer::new_model();
   model.eval();

@@ -5,6 +5,7 @@
 #include "plan/cache.h"
 #include "plan/placement.h"
 #include "retape/compile.h"
+#include "retape/config.h"
 #include "retape/nn.h"
 #include "retape/optim.h"
 #include "retape/random.h"
@@ -160,6 +161,42 @@ TEST_CASE("a weight that several products read is packed once") {
   const Tensor w = draw({9, 9});
   const auto function = [&](const Tensor& x) { return dense(dense(dense(x, w), w), w); };
   CHECK(planned(function, draw({16, 9})).kernels() == "pack; dense; dense; dense");
+}
+
+TEST_CASE("a convolution and its pooling run in bands, however the batch divides") {
+  struct Layer {
+    Shape weight;
+    nn::ConvFunctionOptions options;
+  };
+  const SavedSettings settings;
+  for (const auto& [shape, options] :
+       {Layer{{24, 2, 3, 3}, {.padding = 1}}, Layer{{24, 1, 3, 3}, {.groups = 2}},
+        Layer{{24, 16, 1, 1}, {}}, Layer{{24, 1, 3, 3}, {.groups = 24}}}) {
+    const Tensor weight = draw(shape).requires_grad_();
+    const Tensor bias = draw({24}).requires_grad_();
+    const Unary gradients = [&, options = options](const Tensor& x) {
+      const Tensor y = nn::max_pool2d(relu(nn::conv2d(x, weight, bias, options)), 2);
+      const auto found = autograd::grad({square(y).sum()}, {weight, bias});
+      return cat({y.flatten(), found[0].flatten(), found[1]});
+    };
+    for (const auto& [threads, batch] : {std::pair(1, 9), {2, 1}, {2, 7}, {2, 19}, {3, 12}}) {
+      set_num_threads(threads);
+      const std::string kernels =
+          planned(gradients, draw({batch, shape[1] * options.groups, 23, 26})).kernels();
+      CHECK(mentions(kernels, {"conv2d+relu+max_pool2d", "max_pool_gradient+conv_weight"}));
+    }
+  }
+}
+
+TEST_CASE("a convolution doesn't wait for its pooling past a write to its input") {
+  const Tensor weight = draw({4, 2, 3, 3});
+  const Unary function = [&](const Tensor& x) {
+    const Tensor images = exp(x);
+    const Tensor y = nn::conv2d(images, weight);
+    images.mul_(2);
+    return nn::avg_pool2d(y, 2).sum() + images.sum();
+  };
+  CHECK(mentions(planned(function, draw({4, 2, 8, 8})).kernels(), {"conv2d; "}));
 }
 
 TEST_CASE("a chain of views and copies that is only a reshape costs no kernel") {

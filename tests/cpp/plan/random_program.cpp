@@ -130,8 +130,8 @@ class Writer {
   Tensor through_images(const Tensor& x) {
     const int64_t groups = 1 + roll(2);
     const Tensor filters = parameters_[roll(2)].flatten().narrow(0, 0, 36 / groups);
-    const Tensor y = nn::conv2d(x.reshape({-1, 2, 3, 4}), filters.view({2, -1, 3, 3}), {},
-                                {.padding = 1, .groups = groups});
+    const Tensor y = nn::conv2d(x.reshape({-1, 2, 3, 4}), filters.view({2, -1, 3, 3}),
+                                filters.narrow(0, 0, 2), {.padding = 1, .groups = groups});
     if (roll(4) == 0) pool_.push_back(y);
     return nn::max_pool2d(roll(4) == 0 ? y : relu(y), 2, {.stride = 1}).reshape({-1, 12});
   }

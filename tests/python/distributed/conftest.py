@@ -15,13 +15,13 @@ LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "no
 
 @pytest.fixture
 def mpirun():
-    """Runs a function of `ranks.py` on several ranks. A job that hangs fails the test."""
+    """Runs a function of `ranks.py`, or a program, on several ranks. A hang fails the test."""
     if not (shutil.which("mpirun") and retape.distributed.is_available()):
         assert os.environ.get("RETAPE_REQUIRE_MPI") != "1"
         pytest.skip("MPI is not installed")
 
-    def run(ranks, *arguments, fails=False):
-        command = [*LAUNCHER, "-n", ranks, sys.executable, HERE / "ranks.py", *arguments]
+    def run(ranks, *arguments, fails=False, program=(sys.executable, HERE / "ranks.py")):
+        command = [*LAUNCHER, "-n", ranks, *program, *arguments]
         done = subprocess.run(
             list(map(str, command)), capture_output=True, text=True, timeout=60, check=False
         )

@@ -46,6 +46,11 @@ def collectives(device="cpu"):
         x = retape.full((2, 3), rank + 1, dtype=dtype, device=device)
         dist.all_reduce(x[:, ::2], dist.ReduceOp[name])
         assert x.tolist() == [[total, rank + 1, total]] * 2
+    for dtype in (retape.uint8, retape.int8):  # They wrap around, in vectors and in their tail.
+        x = retape.full((67,), 127, dtype=dtype, device=device) + 73
+        wrapped = x * size
+        dist.all_reduce(x)
+        assert retape.equal(x, wrapped)
     for op in (dist.ReduceOp.MIN, dist.ReduceOp.MAX):
         x = retape.eye(size, device=device)[rank]
         x = x.masked_fill(x == 1, math.nan)

@@ -1,10 +1,13 @@
 """Jobs of several ranks. `ranks.py` holds what they run and assert."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import retape
+from manual import Page
 from support import run_script
 
 
@@ -21,6 +24,14 @@ def test_gpu_tensors_go_through_the_host_without_nccl(mpirun, monkeypatch, funct
         pytest.skip("there is no double of CUDA beside an installed package")
     monkeypatch.setenv("RETAPE_MODULE_PATH", str(build / "tests" / "cuda_double"))
     mpirun(2, function, "cuda")
+
+
+def test_the_code_of_the_manuals_page_runs_alone_and_on_two_ranks(mpirun, tmp_path):
+    page, script = Page("docs/distributed.md"), tmp_path / "train.py"
+    script.write_text(page.script())
+    for program in [sys.executable, script], [page.build_program(tmp_path)]:
+        subprocess.run(program, check=True)
+        mpirun(2, program=program)
 
 
 def test_buckets_set_off_during_the_backward_pass(mpirun):

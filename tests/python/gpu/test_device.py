@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import retape
+from manual import ROOT, Page
 from support import assert_same, normal, perceptron, run_script
 
 
@@ -170,3 +171,30 @@ def test_the_doubles_memory_is_out_of_the_hosts_reach(double):
     script = "x = retape.ones(1).cuda(); x.item(); ctypes.string_at(x.data_ptr(), 4)"
     done = subprocess.run([sys.executable, "-c", f"import ctypes, retape; {script}"], check=False)
     assert done.returncode == -11
+
+
+@pytest.mark.parametrize("loc", [2, retape.tensor(2.0)], ids=["number", "scalar"])
+def test_a_normal_distribution_lies_beside_its_scale(loc):
+    distribution = retape.distributions.Normal(loc, retape.ones(3, device="cuda"))
+    assert distribution.sample().is_cuda
+    assert distribution.mean.is_cuda
+
+
+def test_an_empty_jacobian_lies_beside_its_input():
+    assert retape.func.jacrev(lambda x: x[:0])(retape.ones(3, device="cuda")).is_cuda
+
+
+def test_an_optimizer_written_in_python_loads_its_state_beside_its_parameters():
+    weight = retape.ones(3, device="cuda", requires_grad=True)
+    optimizer = retape.optim.Optimizer([weight], {})
+    state = {"mean": retape.ones(3), "counts": retape.arange(3)}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": {0: state}})
+    assert all(tensor.is_cuda for tensor in optimizer.state[weight].values())
+    assert_same(optimizer.state[weight], state)
+
+
+@pytest.mark.skipif(not (ROOT / "docs").exists(), reason="the bundle has no manual")
+def test_the_code_of_the_manuals_page_runs(tmp_path):
+    page = Page("docs/gpu.md")
+    exec(page.script(), {})
+    subprocess.run(page.build_program(tmp_path), check=True)

@@ -157,3 +157,9 @@ def test_a_seed_gives_the_cpus_numbers(dtype):
         return reals, whole, reals[0].multinomial(5), retape.rand(3)
 
     assert_same(draws("cuda"), draws("cpu"))
+
+
+def test_a_running_product_stays_zero_although_what_follows_would_overflow():
+    x = retape.full((10000,), 1e4)
+    x[0] = 0
+    assert retape.equal(x.cuda().cumprod(0).cpu(), retape.zeros(10000))

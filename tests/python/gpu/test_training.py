@@ -13,6 +13,18 @@ from retape import nn, optim
 from support import assert_same, leaves, normal, perceptron
 
 WRAPS = pytest.mark.parametrize("wrap", [lambda f: f, retape.compile], ids=["eager", "compiled"])
+OPTIMIZERS = pytest.mark.parametrize(
+    "make",
+    [
+        lambda p: optim.SGD(p, 0.1, weight_decay=0.1, maximize=True),
+        lambda p: optim.SGD(p, 0.1, momentum=0.9, nesterov=True),
+        lambda p: optim.Adam(p, 0.1, weight_decay=0.1, amsgrad=True),
+        lambda p: optim.AdamW(p, 0.1),
+        lambda p: optim.RMSprop(p, momentum=0.5, centered=True),
+        optim.Adagrad,
+        optim.Adadelta,
+    ],
+)
 
 
 def step_of(model, optimizer, loss_of=F.mse_loss):
@@ -46,18 +58,7 @@ def test_the_yardsticks_models_learn_as_on_the_cpu_in_one_graph(monkeypatch, nam
 
 
 @WRAPS
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda p: optim.SGD(p, 0.1, weight_decay=0.1, maximize=True),
-        lambda p: optim.SGD(p, 0.1, momentum=0.9, nesterov=True),
-        lambda p: optim.Adam(p, 0.1, weight_decay=0.1, amsgrad=True),
-        lambda p: optim.AdamW(p, 0.1),
-        lambda p: optim.RMSprop(p, momentum=0.5, centered=True),
-        optim.Adagrad,
-        optim.Adadelta,
-    ],
-)
+@OPTIMIZERS
 def test_optimizers_dropout_and_schedules_follow_the_cpu(make, wrap):
     def run(device):
         retape.manual_seed(0)
@@ -139,17 +140,19 @@ def test_an_input_too_large_to_stage_is_read_where_it_is():
 
 
 @WRAPS
-def test_a_bad_label_raises_later_and_leaves_the_weights(wrap):
+@OPTIMIZERS
+def test_a_bad_label_raises_later_and_leaves_the_weights_and_their_state(make, wrap):
     model = perceptron().cuda()
-    step = wrap(step_of(model, optim.Adam(model.parameters()), F.cross_entropy))
+    optimizer = make(model.parameters())
+    step = wrap(step_of(model, optimizer, F.cross_entropy))
     x = normal(2, 5).cuda()
     for _ in range(3):
         step(x, retape.tensor([0, 2]).cuda())
-    before = copy.deepcopy(model.state_dict())
+    before = copy.deepcopy((model.state_dict(), optimizer.state_dict()))
     loss = step(x, retape.tensor([0, 3]).cuda())
     with pytest.raises(retape.IndexError, match="3 is out of range"):
         loss.item()
-    assert_same(model.state_dict(), before)
+    assert_same((model.state_dict(), optimizer.state_dict()), before)
     assert step(x, retape.tensor([0, 2]).cuda()).item() > 0
 
 
@@ -196,3 +199,14 @@ def test_fit_stops_at_a_loss_that_is_not_finite():
     with pytest.raises(ValueError, match="loss is .* at batch 1"):
         retape.fit(model, optim.SGD(model.parameters(), 0.1), F.mse_loss, batches)
     assert_same(model.state_dict(), perceptron().state_dict())
+
+
+def test_an_earlier_error_leaves_the_argument_of_a_profiled_step_alone():
+    step = retape.compile(lambda x: x.add_(retape.rand(4, device="cuda")).sum())
+    for _ in range(3):
+        step(retape.zeros(4, device="cuda"))
+    x = retape.full((4,), 50.0, device="cuda")
+    F.embedding(retape.tensor([9]).cuda(), retape.zeros(2, 2, device="cuda"))
+    with pytest.raises(retape.IndexError, match="9 is out of range"), retape.profile():
+        step(x)
+    assert x.tolist() == [50] * 4

@@ -32,6 +32,7 @@ ROWS = [
     ),
     Row("(F.hardtanh(x), F.relu6(x))", integers(9, low=-9, high=9)),
     Row("F.softplus(x, -2)", given([-30, -1, 0, 30])),
+    Row("1 / F.softplus(x.detach()) > 0", given([-1000])),
 ]
 
 ERRORS = [

@@ -27,6 +27,7 @@ WINDOWS = ["2", "3, 2, 1", "(3, 2), (1, 3), ceil_mode=True", "3, 3, 1, ceil_mode
 RESIZINGS = ["size=(7, 3)", "size=1", "scale_factor=2", "scale_factor=(1.7, 0.6)"]
 
 ROWS = [
+    Row("F.interpolate(x, 2, antialias=False)", real(1, 2, 3)),
     *(
         Row(f"{start}F.conv2d(x, y, z, {options})", real(2, 3, 5, 6), real(2, 3, 3, 2), real(2))
         for start, options in itertools.product(["", LAST], CONVOLUTIONS)
@@ -106,6 +107,7 @@ ROWS = [
 ]
 
 ERRORS = [
+    Error(retape.ValueError, "antialias", "F.interpolate(x, 2, antialias=True)", real(1, 2, 3)),
     Error(
         ShapeError,
         r"\(1, 2, 2, 2\).*\(1, 2, 3, 3\)",

@@ -47,7 +47,7 @@ def square_rows(shape):
     yield row("(L.inv(x), L.inv(x.mT), L.det(x), *L.slogdet(x))", conditioned(*shape))
     yield row("x = x + x.mT; (L.cholesky(x), L.cholesky(x, upper=True))", dominant(*shape))
     yield row(
-        "w, v = L.eigh(x + x.mT); (w, v * v, v * w.sin()[..., None, :] @ v.mT)", dominant(*shape)
+        "w, v = L.eigh(x + x.mT); (w, v * v, v * w.log()[..., None, :] @ v.mT)", dominant(*shape)
     )
     yield row("L.eigh(x + x.mT, 'U').eigenvalues", dominant(*shape))
 

@@ -93,6 +93,7 @@ ROWS = [
 ]
 
 ERRORS = [
+    Error(DtypeError, r"float64 by float32.*\.float\(\)", "F.linear(x, x.float())", real(2, 3)),
     Error(ValueError, "einsum: .* 2 operands, not 1", "lib.einsum('i,j', x)", real(3)),
     Error(ValueError, r"einsum: 'i\.'", "lib.einsum('i.', x)", real(3)),
     Error(ValueError, "einsum: 'i->i'", "lib.einsum('i->i->i', x)", real(3)),

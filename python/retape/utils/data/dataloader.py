@@ -41,6 +41,14 @@ def _as_rows(dataset: Any) -> tuple[tuple[Tensor, ...], Tensor] | None:
     return None
 
 
+def _gather(
+    tensors: tuple[Tensor, ...], rows: Tensor, size: int, drop_last: bool, done: int
+) -> Iterator[list[Tensor]]:
+    for number in range(done, batch_count(len(rows), size, drop_last)):
+        group = rows[number * size : (number + 1) * size]
+        yield [tensor.index_select(0, group.to(tensor.device)) for tensor in tensors]
+
+
 class _Pass(Iterator[Any]):
     """`order` is what the sampler drew for it, or None if there was nothing to draw or no end."""
 
@@ -107,9 +115,6 @@ class DataLoader(Generic[_Example]):
         self.batch_size = batch_size if batch_sampler is None else None
         self.num_workers, self.pin_memory = num_workers, pin_memory
         self.collate_fn = collate_fn or (default_convert if batch_size is None else default_collate)
-        self._shuffles = bool(shuffle)
-        self._given_sampler = batch_sampler if sampler is None else sampler
-        self._has_batch_sampler = batch_sampler is not None
         self.sampler: Any = sampler
         if shuffle:
             self.sampler = RandomSampler(dataset, generator=generator)
@@ -118,8 +123,34 @@ class DataLoader(Generic[_Example]):
         self.batch_sampler: Any = batch_sampler
         if self.batch_size is not None:
             self.batch_sampler = BatchSampler(self.sampler, self.batch_size, drop_last)
+        self._own_sampler = self.sampler if sampler is None else None
         self._latest: _Pass | None = None
         self._resumes = False
+
+    def __setattr__(self, name: str, value: object) -> None:
+        fixed = ("dataset", "batch_size", "drop_last", "sampler", "batch_sampler")
+        if name in fixed and "_latest" in vars(self):
+            raise errors.ValueError(f"DataLoader: {name} can't be changed. Make another loader.")
+        super().__setattr__(name, value)
+
+    def _batching(self) -> tuple[int | None, bool]:
+        """The size of a batch and `drop_last`. Users may change those of the batch sampler."""
+        if self.batch_size is None:
+            return None, False
+        check_positive("DataLoader: batch_size", self.batch_sampler.batch_size)
+        return self.batch_sampler.batch_size, self.batch_sampler.drop_last
+
+    @property
+    def _given_sampler(self) -> Any:
+        """The user's sampler or batch sampler, if there is one."""
+        if self.batch_size is None and self.batch_sampler is not None:
+            return self.batch_sampler
+        sampler = getattr(self.batch_sampler, "sampler", self.sampler)
+        return None if sampler is self._own_sampler else sampler
+
+    @property
+    def _shuffles(self) -> bool:
+        return self._given_sampler is None and isinstance(self.sampler, RandomSampler)
 
     def __len__(self) -> int:
         """The number of batches in a pass."""
@@ -138,40 +169,37 @@ class DataLoader(Generic[_Example]):
             return functions.randperm(len(self.dataset), generator=self.generator)
         if self._given_sampler is None or _length(self._given_sampler) is None:
             return None
-        if self._has_batch_sampler:
+        if self._given_sampler is self.batch_sampler:
             return [list(indices) for indices in self._given_sampler]
         return list(self._given_sampler)
 
     def _batches(self, order: Any, done: int) -> Iterator[Any]:
-        dataset, size, collate = self.dataset, self.batch_size, self.collate_fn
+        dataset, collate = self.dataset, self.collate_fn
+        size, drop_last = self._batching()
         if self._is_stream:
-            groups = dataset if size is None else batched(dataset, size, self.drop_last)
+            groups = dataset if size is None else batched(dataset, size, drop_last)
             return map(collate, itertools.islice(groups, done, None))
 
-        is_plain = size is not None and collate is default_collate
-        if is_plain and (table := _as_rows(dataset)):
+        if size is not None and collate is default_collate and (table := _as_rows(dataset)):
+            tensors, rows = table
             if self._given_sampler is None:
-                return self._gather(table[0], table[1] if order is None else table[1][order], done)
+                return _gather(
+                    tensors, rows if order is None else rows[order], size, drop_last, done
+                )
             if order is not None and all(type(index) is int for index in order):
                 places = functions.tensor(order, dtype=_types.int64)
-                return self._gather(table[0], table[1][places], done)
+                return _gather(tensors, rows[places], size, drop_last, done)
 
         if order is None:
             order = self.sampler if self._given_sampler is None else self._given_sampler
         indices = order.tolist() if isinstance(order, Tensor) else order
-        groups = indices if size is None else batched(indices, size, self.drop_last)
+        groups = indices if size is None else batched(indices, size, drop_last)
         rest = itertools.islice(groups, done, None)
         if self.batch_sampler is None:
             return (collate(dataset[index]) for index in rest)
         if hasattr(dataset, "__getitems__"):
             return (collate(dataset.__getitems__(group)) for group in rest)
         return (collate([dataset[index] for index in group]) for group in rest)
-
-    def _gather(self, tensors: tuple[Tensor, ...], rows: Tensor, done: int) -> Iterator[Any]:
-        size = self.batch_size or 1
-        for number in range(done, batch_count(len(rows), size, self.drop_last)):
-            group = rows[number * size : (number + 1) * size]
-            yield [tensor.index_select(0, group.to(tensor.device)) for tensor in tensors]
 
     def _generator(self) -> Any:
         sampler = getattr(self.batch_sampler, "sampler", self._given_sampler)
@@ -186,7 +214,7 @@ class DataLoader(Generic[_Example]):
         generator = self._generator()
         return {
             "examples": _length(self.dataset),
-            "batch_size": self.batch_size,
+            "batch_size": self._batching()[0],
             "batches": midway.batches if midway else None,
             "order": midway.order if midway else None,
             "generator": generator.get_state() if isinstance(generator, Generator) else None,

@@ -2,18 +2,16 @@
 // elements in row-major order. All numbers are big-endian.
 #include "retape/data/idx.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
-#include <memory>
-#include <system_error>
+#include <optional>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/layout.h"
 #include "dispatch/context.h"
+#include "io/gzip.h"
 #include "retape/creation.h"
 
 namespace retape::data {
@@ -21,20 +19,15 @@ namespace {
 
 using Bytes = std::vector<unsigned char>;
 
-/// A file that zlib unpacks if it is gzipped, and passes through if not.
-class File {
+/// The contents of a file, unpacked if it is gzipped.
+class File : public io::InputFile {
  public:
-  explicit File(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
-    if (!file_) refuse("cannot be opened: ", std::generic_category().message(errno));
-  }
-
-  template <class... Parts>
-  [[noreturn]] void refuse(const Parts&... parts) const {
-    fail<FileError>("read_idx: '", path_, "' ", parts...);
+  explicit File(const std::string& path) : InputFile("read_idx", path) {
+    if (io::is_gzipped(*this)) gzip_.emplace(*this);
   }
 
   /// Memory grows with what the file holds, not with `count`, which a damaged header may have set.
-  Bytes read(int64_t count, std::string_view what) {
+  Bytes next(int64_t count, std::string_view what) {
     constexpr int64_t chunk = int64_t{1} << 20;
     Bytes bytes;
     for (int64_t done = 0; done < count;) {
@@ -48,31 +41,22 @@ class File {
     return bytes;
   }
 
-  /// Reaching the end is also what makes zlib compare the checksum.
+  /// Reaching the end is also what compares gzip's checksum.
   void expect_end() {
     unsigned char extra = 0;
     if (read_some(&extra, 1) != 0) refuse("has trailing bytes after the elements that it declares");
-    if (status() == Z_BUF_ERROR) refuse("is truncated: it ends before its gzip checksum");
   }
 
  private:
   int64_t read_some(unsigned char* target, int64_t count) {
-    const int got = gzread(file_.get(), target, static_cast<unsigned>(count));
-    if (status() == Z_ERRNO) refuse("cannot be read: ", std::generic_category().message(errno));
-    if (got < 0 || status() == Z_DATA_ERROR) {
-      refuse("is damaged: its gzip data is invalid, or fails the checksum");
-    }
-    return got;
+    if (gzip_) return gzip_->read(target, count);
+    count = std::min(count, size() - offset_);
+    read(std::exchange(offset_, offset_ + count), count, target);
+    return count;
   }
 
-  int status() const {
-    int code = Z_OK;
-    gzerror(file_.get(), &code);
-    return code;
-  }
-
-  std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::optional<io::GzipReader> gzip_;
+  int64_t offset_ = 0;
 };
 
 template <class T>
@@ -85,7 +69,7 @@ T from_big_endian(const unsigned char* first) {
 
 Shape read_shape(File& file, int64_t rank) {
   if (rank > max_rank) file.refuse("has ", rank, " axes, but a tensor has at most ", max_rank);
-  const Bytes sizes = file.read(4 * rank, "its sizes");
+  const Bytes sizes = file.next(4 * rank, "its sizes");
   Shape shape;
   for (int64_t axis = 0; axis < rank; ++axis) {
     shape.push_back(from_big_endian<std::uint32_t>(&sizes[4 * axis]));
@@ -103,7 +87,7 @@ template <class Stored, class Element = Stored>
 Tensor read_tensor(File& file, int64_t rank) {
   const Shape shape = read_shape(file, rank);
   const int64_t count = product(shape);
-  const Bytes bytes = file.read(count * int64_t{sizeof(Stored)}, message("its shape ", shape));
+  const Bytes bytes = file.next(count * int64_t{sizeof(Stored)}, message("its shape ", shape));
   file.expect_end();
 
   const Unrecorded unrecorded;
@@ -119,7 +103,7 @@ Tensor read_tensor(File& file, int64_t rank) {
 
 Tensor read_idx(const std::string& path) {
   File file(path);
-  const Bytes header = file.read(4, "its header");
+  const Bytes header = file.next(4, "its header");
   if (header[0] != 0 || header[1] != 0) {
     file.refuse("is not an IDX file: it doesn't begin with two zero bytes");
   }

@@ -1,10 +1,11 @@
-"""What is done to all gradients at once."""
+"""What is done to all gradients at once, and in `rnn` to sequences."""
 
 from collections.abc import Iterable
 
 from retape._C import Tensor, internal
+from retape.nn.utils import rnn
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "rnn"]
 
 
 def clip_grad_norm_(
