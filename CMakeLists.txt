@@ -29,6 +29,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/StandardHeaders.cmake)
+include(cmake/Unity.cmake)
 
 set(warnings -Wall -Wextra -Wno-psabi $<$<BOOL:${RETAPE_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
@@ -75,16 +76,21 @@ if(RETAPE_ONEDNN)
   target_include_directories(retape SYSTEM PRIVATE ${ONEDNN_HEADERS})
 endif()
 retape_precompile_headers(retape)
-# Only kernels have loops that repay -O3.
-set(above_kernels ${sources})
-list(FILTER above_kernels EXCLUDE REGEX "/src/cpu/")
-set_source_files_properties(${above_kernels} PROPERTIES
-  COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
+# Highway includes most of these again for every SIMD target, so each must be compiled alone.
+set(simd_sources ${sources})
+list(FILTER simd_sources INCLUDE REGEX "/src/cpu/(gemm|simd)/")
+retape_unite_by_folder(retape ${simd_sources} src/cpu/lapack.cpp src/cpu/recurrence.cpp
+  src/nn/multihead.cpp src/nn/recurrence.cpp src/ops/random.cpp)
 if(RETAPE_SANITIZE)
-  # Guarding the scope of every inlined vector makes the kernels four times as slow to compile.
-  list(FILTER sources INCLUDE REGEX "/src/cpu/(gemm|simd)/")
+  # Guarding the scope of every inlined vector makes the kernels four times as slow to compile, and
+  # checking each pointer, whose use AddressSanitizer checks anyway, twice as slow again.
+  set_property(SOURCE ${simd_sources} PROPERTY COMPILE_OPTIONS
+    -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,null,object-size,pointer-overflow)
+else()
+  # Only kernels have loops that repay -O3.
+  list(FILTER sources EXCLUDE REGEX "/src/cpu/")
   set_source_files_properties(${sources} PROPERTIES
-    COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
+    COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
 endif()
 # A call for each thread-local variable would be an eighth of a small op. glibc has room for about
 # 1,600 bytes of them in all the libraries that a process loads later, so ours must stay few.

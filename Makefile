@@ -73,7 +73,7 @@ sanitize: sanitized-build
 sanitized-build: packages
 	@cmake/install-debian-packages libdnnl-dev
 	cmake -S . -B $(BUILD)-sanitize -G Ninja -DRETAPE_TESTS=ON -DRETAPE_SANITIZE=ON -DRETAPE_ONEDNN=ON \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1'
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-Og -g1' -DCMAKE_UNITY_BUILD=ON
 	cmake --build $(BUILD)-sanitize --target retape_tests
 
 tsan: packages

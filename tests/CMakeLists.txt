@@ -9,11 +9,18 @@ target_compile_definitions(retape_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERT
 
 # Most tests spend their time in the library, so only those with long loops repay optimising.
 target_compile_options(retape_tests PRIVATE -O0 -g0)
-set_source_files_properties(
-  cpp/support/array.cpp cpp/support/reference.cpp cpp/convolution_test.cpp cpp/gemm_test.cpp
-  cpp/simd_math_test.cpp
+set(reference_loops cpp/support/array.cpp cpp/support/reference.cpp cpp/table/trial.cpp
+  cpp/convolution_test.cpp cpp/gemm_test.cpp)
+set_source_files_properties(${reference_loops} cpp/simd_math_test.cpp
   PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+if(RETAPE_SANITIZE)
+  # These only make inputs and expected values. AddressSanitizer still sees them read tensors.
+  set_property(SOURCE ${reference_loops} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined)
+endif()
 retape_precompile_headers(retape_tests)
+retape_unite_by_folder(retape_tests cpp/fit_test.cpp cpp/support/main.cpp
+  cpp/table/elementwise_rows.cpp cpp/table/network_rows.cpp cpp/table/reduction_rows.cpp
+  cpp/table/shape_rows.cpp)
 
 # Two halves of about equal length, which can run side by side.
 add_test(NAME cpp_op_table COMMAND retape_tests --source-file=*/table/*)
