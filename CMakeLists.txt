@@ -83,7 +83,8 @@ retape_unite_by_folder(retape ${simd_sources} src/cpu/lapack.cpp src/cpu/recurre
   src/nn/multihead.cpp src/nn/recurrence.cpp src/ops/random.cpp)
 if(RETAPE_SANITIZE)
   # Guarding the scope of every inlined vector makes the kernels four times as slow to compile, and
-  # checking each pointer, whose use AddressSanitizer checks anyway, twice as slow again.
+  # checking each pointer twice as slow again. AddressSanitizer still checks the bounds of their
+  # accesses, but nothing checks their alignment.
   set_property(SOURCE ${simd_sources} PROPERTY COMPILE_OPTIONS
     -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,null,object-size,pointer-overflow)
 else()
