@@ -20,7 +20,6 @@ Ref<Kernel> prepare(const Attention& attention, Operands operands);
 Ref<Kernel> prepare(const Recurrence& recurrence, Operands operands);
 Ref<Kernel> prepare(const Convolution& convolution, Operands operands);
 Ref<Kernel> prepare(const Pool& pool, Operands operands);
-Ref<Kernel> prepare(const PooledConvolution& how, Operands operands);
 Ref<Kernel> prepare(const ChannelSums& sums, Operands operands);
 Ref<Kernel> prepare(const Gemm& gemm, Operands operands);
 Ref<Kernel> prepare(const Gather& gather, Operands operands);

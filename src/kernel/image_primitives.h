@@ -81,18 +81,6 @@ struct Pool {
   bool operator==(const Pool&) const = default;
 };
 
-/// A convolution and then a pooling of what it writes, or a pooling's gradient and then a
-/// convolution that reads it. Operands: the convolution's, then the pooling's. Both list the images
-/// between them, which have a layout but no memory. Only plans make this, and only for the CPU.
-struct PooledConvolution {
-  Convolution convolution;
-  Pool pool;
-  Convolution::Place between;
-
-  static constexpr SideEffect side_effect() { return SideEffect::none; }
-  bool operator==(const PooledConvolution&) const = default;
-};
-
 /// Two numbers for each channel, summed in double precision. Operands: two dense results (C), then
 /// the inputs. On the CPU, results and centres may be (N, C), for each image apart.
 struct ChannelSums {

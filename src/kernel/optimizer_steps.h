@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernel/anywhere.h"
-#include "kernel/primitives.h"
+#include "kernel/optimizer_primitives.h"
 
 namespace retape::kernel {
 

@@ -14,9 +14,10 @@
 #include <variant>
 
 #include "core/pool.h"
-#include "kernel/anywhere.h"
+#include "kernel/draw_primitives.h"
 #include "kernel/formula.h"
 #include "kernel/image_primitives.h"
+#include "kernel/optimizer_primitives.h"
 #include "kernel/side_effect.h"
 #include "retape/dtype.h"
 
@@ -357,58 +358,6 @@ struct Nonzero {
   bool operator==(const Nonzero&) const = default;
 };
 
-/// Draws from Philox4x32-10, so that an element depends on its position and not on who computes it.
-/// The generator stays on the host, so a GPU is given a `reservation`, which it leaves as it is.
-struct Random {
-  enum Place : std::uint8_t {
-    result,     ///< Dense.
-    generator,  ///< The int64 (seed, counter), which it advances.
-  };
-
-  enum class Kind : std::uint8_t {
-    uniform,      ///< Floating, in [0, 1).
-    normal,       ///< Floating.
-    integer,      ///< int64, in [low, low + range).
-    permutation,  ///< int64, of 0 to n - 1. Only the host draws it.
-    reservation,  ///< The (seed, counter) at which the next `range` blocks begin.
-  };
-
-  /// Each counter gives a block of this many bytes. An integer takes a whole one.
-  static constexpr std::int64_t block_bytes = 16;
-
-  /// Scales a block's 128 bits to [0, bound), where 0 stands for 2^64. No value is favoured by more
-  /// than one part in 2^64.
-  static RETAPE_ANYWHERE std::uint64_t below(std::uint64_t bound, std::uint64_t first_half,
-                                             std::uint64_t second_half) {
-    using Wide = __uint128_t;
-    if (bound == 0) return second_half;
-    return static_cast<std::uint64_t>(
-        (Wide{second_half} * bound + (Wide{first_half} * bound >> 64)) >> 64);
-  }
-
-  Kind kind{};
-  std::int64_t low = 0;
-  std::uint64_t range = 0;
-
-  static constexpr SideEffect side_effect() { return SideEffect::draws; }
-  bool operator==(const Random&) const = default;
-};
-
-/// Draws categories. Weights that are no distribution throw a ValueError. All operands are dense.
-struct Multinomial {
-  enum Place : std::uint8_t {
-    result,   ///< int64 (..., k)
-    scratch,  ///< float64, of twice the weights' size.
-    weights,  ///< (..., n)
-    draws,    ///< Uniform float64 (..., k).
-  };
-
-  bool replacement = false;
-
-  static constexpr SideEffect side_effect() { return SideEffect::checks_data; }
-  bool operator==(const Multinomial&) const = default;
-};
-
 /// Throws a ValueError that shows the first value for which a condition is false. All operands are
 /// dense.
 struct Require {
@@ -423,34 +372,6 @@ struct Require {
 
   static constexpr SideEffect side_effect() { return SideEffect::checks_data; }
   bool operator==(const Require&) const = default;
-};
-
-/// Updates many parameters at once. Operands, all dense: the settings, as float64 scalars; then for
-/// each parameter itself, its gradient, and with momentum its buffer and its float64 step count.
-struct Sgd {
-  enum Setting { lr, momentum, dampening, weight_decay, settings };
-
-  bool has_momentum = false;
-  bool nesterov = false;
-  bool maximize = false;
-
-  int operands_per_parameter() const { return has_momentum ? 4 : 2; }
-  static constexpr SideEffect side_effect() { return SideEffect::none; }
-  bool operator==(const Sgd&) const = default;
-};
-
-/// As Sgd. Each parameter brings itself, its gradient, both moments, with amsgrad the largest
-/// second moment, and its float64 step count.
-struct Adam {
-  enum Setting { lr, beta1, beta2, eps, weight_decay, settings };
-
-  bool decoupled_weight_decay = false;
-  bool amsgrad = false;
-  bool maximize = false;
-
-  int operands_per_parameter() const { return amsgrad ? 6 : 5; }
-  static constexpr SideEffect side_effect() { return SideEffect::none; }
-  bool operator==(const Adam&) const = default;
 };
 
 /// Copies bytes to, from or within a GPU. Operands, all dense: pairs of a target and its source.
@@ -481,11 +402,10 @@ struct Custom {
   bool operator==(const Custom&) const = default;
 };
 
-using Primitive =
-    std::variant<Map, Reduce, Scan, Argsort, Lapack, Fourier, Softmax, LayerNorm, LayerNormBackward,
-                 Attention, Recurrence, Convolution, Pool, PooledConvolution, ChannelSums, Gemm,
-                 Gather, Scatter, Locate, Nonzero, Random, Multinomial, Require, Sgd, Adam,
-                 Transfer, External, Custom>;
+using Primitive = std::variant<Map, Reduce, Scan, Argsort, Lapack, Fourier, Softmax, LayerNorm,
+                               LayerNormBackward, Attention, Recurrence, Convolution, Pool,
+                               ChannelSums, Gemm, Gather, Scatter, Locate, Nonzero, Random,
+                               Multinomial, Require, Sgd, Adam, Transfer, External, Custom>;
 
 /// The Map whose operands are a target of the dtype `to`, and its source.
 inline Map copy_map(Dtype from, Dtype to) { return {{{formula_of<Copy>, from, to, 0, {1}}}}; }

@@ -17,7 +17,7 @@ namespace {
 template <class T>
 HWY_INLINE Pack<T> exp_or_zero(Pack<T> x) {
   constexpr T least = sizeof(T) == 4 ? -80 : -700;
-  return select(x < least, 0, exp(at_least(x, least)));
+  return select(x < least, 0, exp_of_negative(at_least(x, least)));
 }
 
 // Replaces each pack by `change(pack, place in the block, query, width)`.

@@ -138,6 +138,16 @@ HWY_INLINE Pack<T> scale(Pack<T> x, Pack<T> n) {
 #endif
 }
 
+// x 2^n, for the n <= 0 in `rounded`, which is n + rounder + headroom. The first of the two
+// factors is then a normal number.
+inline constexpr int headroom = 96;
+
+template <class T>
+HWY_INLINE Pack<T> scale_down(Pack<T> x, Pack<T> rounded) {
+  if constexpr (is_avx512) return scale(x, rounded - (rounder<T> + headroom));
+  return x * power_of_two(rounded) * 0x1p-96;
+}
+
 // Beyond this range, e^x is zero or infinite.
 template <class T>
 HWY_INLINE Pack<T> clamp_for_exp(Pack<T> x) {
@@ -264,6 +274,15 @@ HWY_INLINE Pack<T> exp(Pack<T> x) {
   x = math::clamp_for_exp(x);
   const Pack<T> n = math::nearest_multiple_of_ln2(x);
   return math::scale(math::exp_of_rest(x, n), n);
+}
+
+/// The same for an x that is not positive, in three quarters of the instructions.
+template <class T>
+HWY_INLINE Pack<T> exp_of_negative(Pack<T> x) {
+  constexpr T rounder = math::rounder<T> + math::headroom;
+  x = at_least(x, -math::Constants<T>::exp_saturates);
+  const Pack<T> rounded = fma(x, std::numbers::log2e, rounder);
+  return math::scale_down(math::exp_of_rest(x, rounded - rounder), rounded);
 }
 
 template <class T>

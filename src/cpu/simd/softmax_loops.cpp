@@ -24,7 +24,8 @@ HWY_INLINE Pack<T> sum_exponentials(T* result, const T* input, int64_t n, T peak
     const int64_t length = std::min(stretch, n - begin);
     for_each_pack<T>(length, [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
       const int64_t place = begin + offset;
-      const Pack<T> term = exp((Pack<T>::load(input + place, width) - peak).padded(width, 0));
+      const Pack<T> term =
+          exp_of_negative((Pack<T>::load(input + place, width) - peak).padded(width, 0));
       if constexpr (!takes_log) term.store(result + place, width);
       subtotal = subtotal + term.padded(width, 0);
     });
@@ -76,7 +77,7 @@ HWY_INLINE void normalise_square(T* result, const T* input, int64_t rows, int64_
   P sum = 0;
   for (int64_t column = 0; column < n; ++column) {
     const P shifted = square[column] - peak;
-    const P term = exp(shifted);
+    const P term = exp_of_negative(shifted);
     square[column] = takes_log ? shifted : term;
     sum = sum + term;
   }

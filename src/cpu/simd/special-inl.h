@@ -89,9 +89,10 @@ HWY_INLINE Pack<T> gaussian(Pack<T> x) {
   using C = Constants<T>;
   const Pack<T> a = bounded_deviation(x);
   const Pack<T> minus_half = a * -0.5;
-  const Pack<T> n = nearest_multiple_of_ln2(a * minus_half);
+  const Pack<T> rounded = fma(a * minus_half, std::numbers::log2e, rounder<T> + headroom);
+  const Pack<T> n = rounded - (rounder<T> + headroom);
   const Pack<T> r = fma(n, -C::ln2_low, fma(a, minus_half, n * -C::ln2_high));
-  return scale(fma(r, exp_slope(r), 1), n);
+  return scale_down(fma(r, exp_slope(r), 1), rounded);
 }
 
 // The probability that a standard normal draw is above |x|, from `bell`, which is e^(-x^2 / 2).

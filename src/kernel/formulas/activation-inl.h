@@ -30,7 +30,7 @@ struct Sigmoid : Real<1, 3> {
   static constexpr const char* name = "sigmoid";
   template <class V>
   static RETAPE_ANYWHERE V of(V x) {
-    const V small = exp(-abs(x));  // never overflows
+    const V small = exp_of_negative(-abs(x));
     return select(x < 0, small, V(1)) / (1 + small);
   }
 };
@@ -157,7 +157,7 @@ struct Logsigmoid : Real<1, 7> {
   static constexpr const char* name = "logsigmoid";
   template <class V>
   static RETAPE_ANYWHERE V of(V x) {
-    return select(x < 0, x, V(0)) - log1p(exp(-abs(x)));
+    return select(x < 0, x, V(0)) - log1p(exp_of_negative(-abs(x)));
   }
 };
 
@@ -191,7 +191,7 @@ struct LogSoftmaxBackward : Real<3, 3> {
   static constexpr const char* name = "log_softmax_backward";
   template <class V>
   static RETAPE_ANYWHERE V of(V g, V y, V total) {
-    return select(total == 0, g, g - total * exp(y));
+    return select(total == 0, g, g - total * exp_of_negative(y));
   }
 };
 

@@ -36,9 +36,6 @@ void recompute_cheap_maps(Program& program);
 void fuse_maps(Program& program);
 /// Transposes once a matrix that several GEMMs would each have to pack.
 void pack_weights(Program& program);
-/// Runs a convolution and its pooling, or their gradients, on a few images at a time. It leaves a
-/// value without memory, so no pass that rewrites steps may follow.
-void pool_in_bands(Program& program);
 /// Takes each tile of the batch through all the steps whose rows are independent, on one thread and
 /// in its cache. It makes loops, so it comes last.
 void run_in_tiles(Program& program);
@@ -68,7 +65,6 @@ inline constexpr std::array passes{
     Pass{"recompute cheap maps", recompute_cheap_maps},
     Pass{"fuse maps", fuse_maps},
     Pass{"pack weights", pack_weights},
-    Pass{"pool in bands", pool_in_bands},
     Pass{"run in tiles", run_in_tiles},
 };
 

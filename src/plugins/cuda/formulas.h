@@ -31,6 +31,11 @@ RETAPE_ANYWHERE T truncated_quotient(T a, T b) {
 }
 
 template <std::floating_point T>
+RETAPE_ANYWHERE T exp_of_negative(T x) {
+  return exp(x);
+}
+
+template <std::floating_point T>
 RETAPE_ANYWHERE T normal_cdf(T x) {
   return std::erfc(x * T(-std::numbers::sqrt2 / 2)) / 2;
 }
