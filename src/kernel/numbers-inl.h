@@ -20,6 +20,7 @@ concept PlainNumber = std::is_arithmetic_v<T>;
 
 RETAPE_ANYWHERE inline bool either(bool a, bool b) { return a || b; }
 RETAPE_ANYWHERE inline bool both(bool a, bool b) { return a && b; }
+RETAPE_ANYWHERE inline bool in_all_lanes(bool condition) { return condition; }
 
 template <class T>
 RETAPE_ANYWHERE inline T select(bool condition, T a, T b) {
