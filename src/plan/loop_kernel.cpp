@@ -7,6 +7,7 @@
 #include "cpu/threads.h"
 #include "dispatch/context.h"
 #include "dispatch/launch.h"
+#include "plan/kernel_cache.h"
 
 namespace retape::plan {
 namespace {
@@ -38,11 +39,12 @@ class FirstFailure {
 LoopKernel::LoopKernel(const Program& program, const Loop& loop)
     : program_(program), loop_(loop), tiles_(loop.tiles()) {
   const host_kernels::OneThread one_thread;
+  KernelCache kernels;
   const int64_t last_rows = loop.rows - (tiles_ - 1) * loop.tile_rows;
   for (int index = loop.first; index < loop.end; ++index) {
     const Step& step = program.steps[index];
     std::vector<kernel::Operand> operands = program.operands_of(step);
-    const Ref<Kernel> kernel = prepare(step.primitive, operands);
+    const Ref<Kernel> kernel = kernels.prepare(step.primitive, operands);
     Member& member = members_.emplace_back(Member{
         kernel, kernel, static_cast<int>(steppings_.size()), static_cast<int>(operands.size())});
     cost += kernel->cost * (index < loop.body ? loop.tasks : tiles_);
@@ -52,7 +54,7 @@ LoopKernel::LoopKernel(const Program& program, const Loop& loop)
       int64_t& size = operands[place].shape[axis];
       size = size / loop.tile_rows * last_rows;
     }
-    if (last_rows != loop.tile_rows) member.for_last_tile = prepare(step.primitive, operands);
+    if (last_rows != loop.tile_rows) member.for_last_tile = kernels.prepare(step.primitive, operands);
   }
 }
 

@@ -60,11 +60,11 @@ int64_t slab_columns(const Product& product) {
 bool is_small(const Product& block) { return block.m * block.k * block.c.itemsize <= 64 << 10; }
 
 // Such a product needs no blocks and no copies, and finding that out one by one would show.
-bool is_one_panel(const Product& product, const Tiles& tiles) {
-  return product.n > 0 && product.n <= tiles.most_vectors * tiles.lanes &&
+bool is_one_block(const Product& product, const Tiles& tiles) {
+  return product.n <= column_grain &&
          (product.n < tiles.lanes || (product.n & (tiles.lanes - 1)) == 0) &&
          product.c.column_stride == 1 && product.m <= dots_rows && product.k <= block_terms &&
-         is_small(product) && !should_pack_b(product);
+         is_small(product) && !should_pack_b(product) && !should_pack_a(product);
 }
 
 // Queues a part of the rows of a matrix, or of its columns if those are dense.
@@ -111,8 +111,10 @@ void Native::multiply(const Product& product) const {
   }
   const auto run = [&](const Product& oriented) {
     if (method_.uses_dots) return by_dots(oriented);
-    if (is_one_panel(oriented, *tiles_)) {
-      tiles_->multiply(oriented, {0, oriented.n}, oriented.b);
+    if (is_one_block(oriented, *tiles_)) {
+      tiles_->for_panels(oriented.n, [&](Range panel) {
+        tiles_->multiply(oriented, panel, oriented.b.from(0, panel.begin));
+      });
       return apply_epilogue(oriented);
     }
     if (oriented.c.column_stride != 1) return by_tiles_through_scratch(oriented);

@@ -52,9 +52,8 @@ class Tile {
   }
 
   HWY_INLINE void add(T factor, const T* from, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column) RETAPE_INLINE_LAMBDA {
-      const Vector addend = hn::LoadU(Tag(), from + row * row_stride + column);
-      sum = hn::Add(sum, hn::Mul(hn::Set(Tag(), factor), addend));
+    for_each_at(from, row_stride, [&](Vector& sum, const T* addend) RETAPE_INLINE_LAMBDA {
+      sum = hn::Add(sum, hn::Mul(hn::Set(Tag(), factor), hn::LoadU(Tag(), addend)));
     });
   }
 
@@ -70,13 +69,13 @@ class Tile {
   }
 
   HWY_INLINE void prefetch(const T* to, int64_t row_stride) {
-    for_each([&](Vector& /*sum*/, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { __builtin_prefetch(to + row * row_stride + column); });
+    for_each_at(to, row_stride, [](Vector& /*sum*/, const T* place)
+                                    RETAPE_INLINE_LAMBDA { __builtin_prefetch(place); });
   }
 
   HWY_INLINE void store(T* to, int64_t row_stride) {
-    for_each([&](Vector& sum, int row, int64_t column)
-                 RETAPE_INLINE_LAMBDA { hn::StoreU(sum, Tag(), to + row * row_stride + column); });
+    for_each_at(to, row_stride,
+                [](Vector& sum, T* place) RETAPE_INLINE_LAMBDA { hn::StoreU(sum, Tag(), place); });
   }
 
  private:
@@ -88,9 +87,27 @@ class Tile {
   HWY_INLINE void for_each(const Visit& visit) {
 #pragma GCC unroll 32
     for (int i = 0; i < rows * vectors; ++i) {
-      const int64_t vector = i % vectors;
-      visit(sums_[i], i / vectors, vector == vectors - 1 ? last_column_ : vector * lanes);
+      visit(sums_[i], i / vectors, column_of(i % vectors));
     }
+  }
+
+  // Calls `visit(sum, its place in a matrix)`. The empty asm keeps the compiler from working out all
+  // those places ahead of the loop over the terms, and spilling them.
+  template <class Pointer, class Visit>
+  HWY_INLINE void for_each_at(Pointer row_start, int64_t row_stride, const Visit& visit) {
+#pragma GCC unroll 8
+    for (int row = 0; row < rows; ++row) {
+      if (row > 0) row_start += row_stride;
+      asm volatile("" : "+r"(row_start));
+#pragma GCC unroll 4
+      for (int vector = 0; vector < vectors; ++vector) {
+        visit(sums_[row * vectors + vector], row_start + column_of(vector));
+      }
+    }
+  }
+
+  HWY_INLINE int64_t column_of(int vector) const {
+    return vector == vectors - 1 ? last_column_ : vector * lanes;
   }
 
   int64_t last_column_;
@@ -151,14 +168,23 @@ HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix&
 template <class Terms, int lanes, int vectors, int rows = rows_for(vectors)>
 HWY_NOINLINE void cover(const Product& product, Range panel, const Matrix& b_panel,
                         int64_t row = 0) {
-  // With under 8 sums, each multiply-add waits for the one before. So 8 rows go as 4 and 4.
-  const int64_t end = product.m - (rows == 6 && vectors == 2 && product.m % 6 == 2 ? 8 : 0);
+  // With 8 sums or fewer, multiply-adds wait for each other. So the usual tiles give up a row each,
+  // if that leaves no rows over.
+  constexpr bool can_shrink = rows == 6 && vectors == usual_vectors && lanes == lanes_of<Terms>;
+  int64_t end = product.m;
+  if constexpr (can_shrink) {
+    const int64_t in_lower_tiles = (round_up(end, rows) - end) * (rows - 1);
+    end -= in_lower_tiles <= end ? in_lower_tiles : end % rows == 2 ? std::min<int64_t>(end, 8) : 0;
+  }
   for (; row + rows <= end; row += rows)
     multiply_tile<Terms, lanes, rows, vectors>(product, panel, b_panel, row);
-  if constexpr (rows > 1) {
-    if (row < product.m)
-      cover<Terms, lanes, vectors, std::bit_floor(rows - 1U)>(product, panel, b_panel, row);
+  if (row == product.m) return;
+  if constexpr (can_shrink) {
+    if ((product.m - row) % (rows - 1) == 0)
+      return cover<Terms, lanes, vectors, rows - 1>(product, panel, b_panel, row);
   }
+  if constexpr (rows > 1)
+    cover<Terms, lanes, vectors, std::bit_floor(rows - 1U)>(product, panel, b_panel, row);
 }
 
 // Fewer columns than a vector holds take one or two shorter vectors.

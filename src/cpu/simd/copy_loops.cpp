@@ -45,19 +45,26 @@ struct Copier {
     }
   }
 
-  // The same for rows of a pack or more. The last pack steps back, and so needs no mask.
-  template <class Read>
-  HWY_INLINE void write_wide_rows(const Read& read) const {
+  // For rows of a pack or more, where `reader_of(row)(column)` gives each pack. The last pack steps
+  // back, and so needs no mask.
+  template <class ReaderOf>
+  HWY_INLINE void write_wide_rows(const ReaderOf& reader_of) const {
     const int64_t last = columns - lanes;
     for (int64_t row = 0; row < rows; ++row) {
       T* const target = at(to, row);
-      for (int64_t column = 0; column < last; column += lanes)
-        read(row, column).store(target + column);
-      read(row, last).store(target + last);
+      const auto read = reader_of(row);
+      int64_t column = 0;
+      for (; column + 3 * lanes < last; column += 4 * lanes) {
+#pragma GCC unroll 4
+        for (int pack = 0; pack < 4; ++pack)
+          read(column + pack * lanes).store(target + column + pack * lanes);
+      }
+      for (; column < last; column += lanes) read(column).store(target + column);
+      read(last).store(target + last);
     }
   }
 
-  // Two short vectors that may overlap cover a narrow row.
+  // Two vectors that may overlap cover a narrow row.
   template <int width, bool repeats>
   HWY_INLINE void write_narrow_rows() const {
     if constexpr (width > 1) {
@@ -75,15 +82,19 @@ struct Copier {
   }
 
   HWY_INLINE void copy_rows() const {
-    if (columns < lanes) return write_narrow_rows<(lanes + 1) / 2, false>();
-    write_wide_rows([&](int64_t row, int64_t column)
-                        RETAPE_INLINE_LAMBDA { return Pack<T>::load(at(from, row) + column); });
+    if (columns <= 2 * lanes) return write_narrow_rows<lanes, false>();
+    write_wide_rows([&](int64_t row) RETAPE_INLINE_LAMBDA {
+      return [source = at(from, row)](int64_t column)
+                 RETAPE_INLINE_LAMBDA { return Pack<T>::load(source + column); };
+    });
   }
 
   HWY_INLINE void fill_rows() const {
-    if (columns < lanes) return write_narrow_rows<(lanes + 1) / 2, true>();
-    write_wide_rows([&](int64_t row, int64_t /*column*/)
-                        RETAPE_INLINE_LAMBDA { return Pack<T>(*at(from, row)); });
+    if (columns <= 2 * lanes) return write_narrow_rows<lanes, true>();
+    write_wide_rows([&](int64_t row) RETAPE_INLINE_LAMBDA {
+      return [value = *at(from, row)](int64_t /*column*/)
+                 RETAPE_INLINE_LAMBDA { return Pack<T>(value); };
+    });
   }
 
   HWY_INLINE void reverse_rows() const {
@@ -149,8 +160,12 @@ struct Copier {
   static HWY_NOINLINE void transpose_square(T* target, int64_t target_stride, const T* source,
                                             int64_t source_stride, int64_t height, int64_t width) {
     Pack<T> square[lanes];
-    load_rows(square, source, source_stride, is_whole ? lanes : width, is_whole ? lanes : height);
-    transpose(square);
+    if constexpr (is_whole) {
+      load_transposed(square, source, source_stride);
+    } else {
+      load_rows(square, source, source_stride, width, height);
+      transpose(square);
+    }
     store_rows(square, target, target_stride, is_whole ? lanes : height, is_whole ? lanes : width);
   }
 

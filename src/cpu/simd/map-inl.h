@@ -17,29 +17,46 @@
 HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
 
-// An operand of a loop over packs. A scalar becomes one pack, which is read at every offset.
-template <class T>
+// A cheap formula takes several packs in each round, or the loop would cost as much as it does.
+template <class F>
+inline constexpr int packs_per_round = F::cost == 1 && (is_avx || HWY_ARCH_ARM_A64) ? 4 : 1;
+
+// An operand of a loop over packs. A scalar becomes one round's packs, which every round reads.
+template <class T, int packs>
 class PackSource {
  public:
+  static constexpr int64_t round = packs * Pack<T>::lanes;
+
   HWY_INLINE PackSource(const void* data, bool is_scalar, T* room)
-      : data_(static_cast<const T*>(data)), mask_(is_scalar ? 0 : -1) {
-    if (is_scalar) Pack<T>(*std::exchange(data_, room)).store(room);
+      : data_(is_scalar ? room : static_cast<const T*>(data)), step_(is_scalar ? 0 : round) {
+    if (!is_scalar) return;
+    const Pack<T> repeated = *static_cast<const T*>(data);
+    for (int pack = 0; pack < packs; ++pack) repeated.store(room + pack * Pack<T>::lanes);
   }
 
   HWY_INLINE Pack<T> load(int64_t offset, int64_t width) const {
-    return Pack<T>::load(data_ + (offset & mask_), width);
+    return Pack<T>::load(data_ + offset, width);
   }
+  HWY_INLINE void advance() { data_ += step_; }
 
  private:
   const T* data_;
-  int64_t mask_;
+  int64_t step_;
 };
 
 template <class F, class T, class... Source>
 HWY_INLINE void map_packs(T* result, int64_t count, Source... operands) {
-  for_each_pack<T>(count, [=](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  constexpr int64_t round = packs_per_round<F> * lanes;
+  const auto map_pack = [&](int64_t offset, int64_t width) RETAPE_INLINE_LAMBDA {
     F::of(operands.load(offset, width)...).store(result + offset, width);
-  });
+  };
+  for (const T* const end = result + (count & -round); result != end; result += round) {
+#pragma GCC unroll 4
+    for (int64_t offset = 0; offset < round; offset += lanes) map_pack(offset, lanes);
+    (operands.advance(), ...);
+  }
+  for_each_pack<T>(count & (round - 1), map_pack);
 }
 
 template <class F, class To, class... Operand>
@@ -58,9 +75,10 @@ HWY_FLATTEN void loop(void* untyped_result, const void* const* operands, int64_t
   constexpr bool is_arithmetic = F::typing == Typing::real || F::typing == Typing::numeric;
   auto* result = static_cast<Stored<To>*>(untyped_result);
   if constexpr (is_arithmetic && std::is_floating_point_v<From>) {
-    HWY_ALIGN From room[F::arity][Pack<From>::lanes];
+    using Source = PackSource<From, packs_per_round<F>>;
+    HWY_ALIGN From room[F::arity][Source::round];
     map_packs<F>(result, count,
-                 PackSource<From>(operands[place], (scalars >> place & 1) != 0, room[place])...);
+                 Source(operands[place], (scalars >> place & 1) != 0, room[place])...);
   } else if (scalars != 0) {
     static constexpr int itemsizes[]{sizeof(To), sizeof(OperandOf<F, From, place>)...};
     run_on_repeats(loop<F, From, To, place...>, itemsizes, result, operands, count, scalars);

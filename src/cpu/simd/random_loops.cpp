@@ -16,14 +16,59 @@ namespace {
 
 using std::uint64_t;
 
-using Words = Pack<uint64_t>;
+// Each round waits for the one before, so several packs go through the rounds side by side.
+struct Words {
+  using Part = Pack<uint64_t>;
+  static constexpr int count = is_avx ? 2 : 1;
 
-HWY_INLINE Words full_product(Words word, std::uint32_t factor) {
+  Part parts[count];
+
+  template <class Make>
+  static HWY_INLINE Words of(const Make& make_part) {
+    Words words;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) words.parts[i] = make_part(i);
+    return words;
+  }
+
+  Words() = default;
+  HWY_INLINE Words(uint64_t word) {
+    for (Part& part : parts) part = word;
+  }
+};
+
+HWY_INLINE Words operator^(const Words& a, const Words& b) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA { return a.parts[i] ^ b.parts[i]; });
+}
+
+HWY_INLINE Words operator&(const Words& a, const Words& b) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA { return a.parts[i] & b.parts[i]; });
+}
+
+HWY_INLINE Words operator|(const Words& a, const Words& b) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA { return a.parts[i] | b.parts[i]; });
+}
+
+using HWY_NAMESPACE::shift_left, HWY_NAMESPACE::shift_right;
+
+template <int bits>
+HWY_INLINE Words shift_left(const Words& x) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA { return shift_left<bits>(x.parts[i]); });
+}
+
+template <int bits>
+HWY_INLINE Words shift_right(const Words& x) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA { return shift_right<bits>(x.parts[i]); });
+}
+
+HWY_INLINE Words full_product(const Words& x, std::uint32_t factor) {
+  return Words::of([&](int i) RETAPE_INLINE_LAMBDA -> Words::Part {
 #if HWY_TARGET == HWY_SCALAR
-  return (word.first_lane() & 0xFFFFFFFF) * factor;
+    return (x.parts[i].first_lane() & 0xFFFFFFFF) * factor;
 #else
-  return hn::MulEven(bit_cast<std::uint32_t>(word).raw, Pack<std::uint32_t>(factor).raw);
+    return hn::MulEven(bit_cast<std::uint32_t>(x.parts[i]).raw, Pack<std::uint32_t>(factor).raw);
 #endif
+  });
 }
 
 #include "kernel/formulas/philox-inl.h"
@@ -35,17 +80,22 @@ constexpr int64_t batch_bytes = 2048;
 template <class T, void (*shape)(T*, int64_t)>
 HWY_FLATTEN void draw(void* result, int64_t count, uint64_t seed, uint64_t counter) {
   constexpr int64_t batch = batch_bytes / sizeof(T);
-  Words counters = Words(hn::Iota(Words::Tag{}, 0)) + counter;
+  using Part = Words::Part;
+  constexpr int64_t part_elements = Part::lanes * philox_block_bytes / sizeof(T);
+  Part counters = Part(hn::Iota(Part::Tag{}, 0)) + counter;
   for (int64_t begin = 0; begin < count; begin += batch) {
     const int64_t length = std::min(batch, count - begin);
     alignas(64) T elements[batch];
-    constexpr int64_t step = Words::lanes * philox_block_bytes / sizeof(T);
-    for (int64_t offset = 0; offset < length; offset += step) {
-      uint64_t blocks[2 * Words::lanes];
-      const auto [low, high] = philox(seed, counters);
-      hn::StoreInterleaved2(low.raw, high.raw, Words::Tag{}, blocks);
-      std::memcpy(elements + offset, blocks, sizeof blocks);
-      counters = counters + Words::lanes;
+    for (int64_t offset = 0; offset < length; offset += Words::count * part_elements) {
+      const auto [low, high] = philox(
+          seed, Words::of([&](int i) RETAPE_INLINE_LAMBDA { return counters + i * Part::lanes; }));
+#pragma GCC unroll 4
+      for (int i = 0; i < Words::count; ++i) {
+        uint64_t blocks[2 * Part::lanes];
+        hn::StoreInterleaved2(low.parts[i].raw, high.parts[i].raw, Part::Tag{}, blocks);
+        std::memcpy(elements + offset + i * part_elements, blocks, sizeof blocks);
+      }
+      counters = counters + Words::count * Part::lanes;
     }
     shape(elements, length);
     std::memcpy(static_cast<T*>(result) + begin, elements, length * sizeof(T));

@@ -48,6 +48,42 @@ HWY_INLINE void transpose(Pack<T> (&square)[Pack<T>::lanes]) {
   }
 }
 
+/// Reads a whole square, and transposes it.
+template <class T>
+HWY_INLINE void load_transposed(Pack<T> (&square)[Pack<T>::lanes], const T* from,
+                                int64_t row_stride) {
+  constexpr int lanes = Pack<T>::lanes;
+#if HWY_TARGET == HWY_AVX2
+  // Shuffles across the middle of a vector are slow here, so the loads do that part.
+  constexpr int side = lanes / 2;
+  const typename Pack<T>::Tag tag;
+  const hn::Half<decltype(tag)> half;
+#pragma GCC unroll 2
+  for (int first = 0; first < lanes; first += side) {
+    Pack<T>* const block = square + first;
+#pragma GCC unroll 4
+    for (int row = 0; row < side; ++row) {
+      block[row] = hn::Combine(tag, hn::LoadU(half, from + (row + side) * row_stride + first),
+                               hn::LoadU(half, from + row * row_stride + first));
+    }
+#pragma GCC unroll 2
+    for (int round = 1; round < side; round *= 2) {
+      Pack<T> next[side];
+#pragma GCC unroll 2
+      for (int pair = 0; pair < side / 2; ++pair) {
+        next[2 * pair] = hn::InterleaveLower(tag, block[pair].raw, block[pair + side / 2].raw);
+        next[2 * pair + 1] = hn::InterleaveUpper(tag, block[pair].raw, block[pair + side / 2].raw);
+      }
+#pragma GCC unroll 4
+      for (int row = 0; row < side; ++row) block[row] = next[row];
+    }
+  }
+#else
+  load_rows(square, from, row_stride, lanes, lanes);
+  transpose(square);
+#endif
+}
+
 }  // namespace retape::kernel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "cpu/threads.h"
-#include "dispatch/launch.h"
 #include "plan/arena.h"
+#include "plan/kernel_cache.h"
 #include "plan/passes/passes.h"
 #include "plan/passes/tiles/live_values.h"
 #include "plan/passes/tiles/step_order.h"
@@ -49,8 +49,9 @@ class Tiler {
         waiting_(program.steps.size()),
         live_(program, accesses_) {
     std::iota(waiting_.begin(), waiting_.end(), 0);
+    KernelCache kernels;
     for (const Step& step : program.steps) {
-      costs_.push_back(prepare(step.primitive, program.operands_of(step))->cost);
+      costs_.push_back(kernels.prepare(step.primitive, program.operands_of(step))->cost);
     }
     constexpr int64_t slack = 512 << 10;
     most_bytes_ = plan_arena(program).bytes + slack;
