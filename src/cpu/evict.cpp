@@ -2,11 +2,8 @@
 
 #include <atomic>
 
+#include "cpu/machine.h"
 #include "cpu/threads.h"
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 namespace retape::kernel::cpu {
 namespace {
@@ -29,12 +26,8 @@ void note_crossing(std::chrono::nanoseconds time) {
 
 void evict([[maybe_unused]] const void* memory, [[maybe_unused]] std::int64_t bytes) {
 #if defined(__x86_64__)
-  static const bool pays = [] {
-    unsigned a, b, c, d;
-    return __builtin_cpu_is("amd") && __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 &&
-           (b & bit_CLFLUSHOPT) != 0;
-  }();
-  if (!pays || !are_cores_distant.load(std::memory_order_relaxed)) return;
+  if (!machine().may_have_several_dies || !are_cores_distant.load(std::memory_order_relaxed))
+    return;
   for (std::int64_t offset = 0; offset < bytes; offset += cache_line) {
     asm volatile("clflushopt %0" : : "m"(static_cast<const char*>(memory)[offset]));
   }

@@ -3,6 +3,7 @@
 
 #include "core/dtypes.h"
 #include "cpu/backend.h"
+#include "cpu/simd/line_loops.h"
 #include "cpu/simd/loops.h"
 #include "cpu/strategy.h"
 #include "cpu/threads.h"
@@ -121,6 +122,7 @@ class Lookup {
   // `nowhere` for the ignored index.
   int64_t operator()(int64_t index) const {
     if (index == ignored_) return nowhere;
+    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(entries_)) return index;
     const int64_t entry = index + (index < 0 ? wrap_ : 0);
     if (static_cast<std::uint64_t>(entry) >= static_cast<std::uint64_t>(entries_)) {
       refuse(subject_, index, entries_);
@@ -160,43 +162,33 @@ void for_each_element(const Walk& walk, const Lookup& lookup, Pointers pointers,
   });
 }
 
-// to = from, or to += from, for whole lines.
 template <class T>
 class LineMover {
  public:
-  LineMover(bool adds, Dtype dtype)
-      : adds_(adds), loop_(map_loop(adds ? formula_of<Add> : formula_of<Copy>, dtype, dtype)) {}
-
-  void operator()(T* to, const T* from, int64_t length) const {
-    if (length > longest_inline || !std::is_floating_point_v<T>) {
-      const void* terms[]{from, to};
-      return loop_(to, terms, length, 0);
+  LineMover(LineMove move, Dtype dtype) : move_(move) {
+    if constexpr (std::is_floating_point_v<T>) {
+      all_lines_ = line_loop(move, dtype);
+    } else {
+      const bool adds = move == LineMove::add_to_table;
+      one_line_ = map_loop(adds ? formula_of<Add> : formula_of<Copy>, dtype, dtype);
     }
-    adds_ ? move_line<true>(to, from, length) : move_line<false>(to, from, length);
+  }
+
+  void operator()(const Lines& lines) const {
+    if (all_lines_) return all_lines_(lines);
+    for (int64_t line = 0; const int64_t place : lines.places) {
+      T* from = static_cast<T*>(lines.plain) + line++ * lines.stride;
+      T* to = static_cast<T*>(lines.table) + place;
+      if (move_ == LineMove::from_table) std::swap(from, to);
+      const void* terms[]{from, to};
+      one_line_(to, terms, lines.length, 0);
+    }
   }
 
  private:
-  // A call would take longer than a short line does. Every processor has vectors of a piece's size.
-  static constexpr int64_t longest_inline = 128 / sizeof(T);
-  static constexpr int64_t piece = 16 / sizeof(T);
-
-  template <bool adds>
-  static void move_line(T* to, const T* from, int64_t length) {
-    int64_t place = 0;
-    for (; place + piece <= length; place += piece) move<adds, piece>(to + place, from + place);
-    for (; place < length; ++place) move<adds, 1>(to + place, from + place);
-  }
-
-  template <bool adds, int64_t count>
-  static void move(T* to, const T* from) {
-    T values[count];
-    for (int64_t i = 0; i < count; ++i)
-      values[i] = adds ? static_cast<T>(from[i] + to[i]) : from[i];
-    for (int64_t i = 0; i < count; ++i) to[i] = values[i];
-  }
-
-  bool adds_;
-  MapLoop loop_;
+  LineMove move_;
+  LineLoop all_lines_ = nullptr;
+  MapLoop one_line_ = nullptr;
 };
 
 class TableKernel : public Kernel {
@@ -213,29 +205,29 @@ class TableKernel : public Kernel {
     cost = walk_.cost(plain.dtype);
   }
 
-  // Calls `visit(start, length, entry)` for each whole line.
-  template <class T, class Visit>
-  void for_each_whole_line(Pointers pointers, const T* table, const Visit& visit) const {
-    constexpr int64_t rows_ahead = 16;
+  // Looks up many whole lines and then moves them. Calls `skip(line, length)` where the index is
+  // the ignored one.
+  template <class T>
+  void move_lines(const LineMover<T>& move, T* plain, T* table, Pointers pointers,
+                  const auto& skip) const {
     const auto* indices = static_cast<const int64_t*>(pointers[2]);
     walk_.for_each_matrix([&](Offsets start, Offsets down, int64_t rows, int64_t length) {
+      // No store can alias these copies.
       const Lookup entry_of = lookup_;
       const int64_t stride = entry_stride_;
-      constexpr int64_t size = sizeof(T);
-      const Visit visit_one = visit;
-      for (int64_t row = 0; row < rows; ++row) {
-        if (row + rows_ahead < rows) {
-          // The index may be out of range, which does a prefetch no harm.
-          const Offsets later = start.after(row + rows_ahead, down);
-          const std::uintptr_t line = reinterpret_cast<std::uintptr_t>(table) +
-                                      (later.table + indices[later.index] * stride) * size;
-          // NOLINTBEGIN(performance-no-int-to-ptr)
-          __builtin_prefetch(reinterpret_cast<void*>(line));
-          __builtin_prefetch(reinterpret_cast<void*>(line + length * size - 1));
-          // NOLINTEND(performance-no-int-to-ptr)
+      std::array<int64_t, 256> places;
+      for (int64_t row = 0; row < rows;) {
+        const int64_t most = std::min<int64_t>(places.size(), rows - row);
+        T* const first = plain + start.after(row, down).plain;
+        int64_t count = 0;
+        for (Offsets at = start.after(row, down); count < most; at = at.after(1, down)) {
+          const int64_t entry = entry_of(indices[at.index]);
+          if (entry == Lookup::nowhere) break;
+          places[count++] = at.table + entry * stride;
         }
-        const Offsets at = start.after(row, down);
-        visit_one(at, length, entry_of(indices[at.index]));
+        if (count != 0) move({first, down.plain, table, std::span(places).first(count), length});
+        if (count < most) skip(first + count++ * down.plain, length);
+        row += count;
       }
     });
   }
@@ -256,13 +248,13 @@ class GatherKernel final : public TableKernel {
  public:
   GatherKernel(const Gather& gather, Operands operands)
       : TableKernel(gather, operands[0], operands[1], operands[2]),
-        copy_(false, operands[0].dtype) {
+        copy_(LineMove::from_table, operands[0].dtype) {
     walk_.share_out(cost, false);
   }
 
   void run(Pointers pointers) const override {
     auto* result = static_cast<T*>(pointers[0]);
-    const auto* table = static_cast<const T*>(pointers[1]);
+    auto* table = static_cast<T*>(pointers[1]);
     const int64_t stride = entry_stride_;
     if (!walk_.has_whole_lines()) {
       return for_each_element(walk_, lookup_, pointers, [=](Offsets at, int64_t entry) {
@@ -270,14 +262,8 @@ class GatherKernel final : public TableKernel {
             entry == Lookup::nowhere ? T{} : element_at<T>(table, at.table + entry * stride);
       });
     }
-    for_each_whole_line(
-        pointers, table, [=, copy = copy_](Offsets start, int64_t length, int64_t entry) {
-          if (entry == Lookup::nowhere) {
-            std::fill_n(result + start.plain, length, T{});
-          } else {
-            copy(result + start.plain, table + start.table + entry * stride, length);
-          }
-        });
+    move_lines(copy_, result, table, pointers,
+               [](T* line, int64_t length) { std::fill_n(line, length, T{}); });
   }
 
  private:
@@ -301,7 +287,7 @@ class ScatterKernel final : public TableKernel {
       : TableKernel(scatter, operands[1], operands[0], operands[2]),
         indices_(walk_over_distinct(operands[2])),
         accumulates_(scatter.accumulates),
-        combine_(accumulates_, operands[0].dtype) {
+        combine_(accumulates_ ? LineMove::add_to_table : LineMove::to_table, operands[0].dtype) {
     if (!may_overlap_itself(operands[0])) walk_.share_out(cost, true);
   }
 
@@ -310,7 +296,7 @@ class ScatterKernel final : public TableKernel {
     for_each_element(indices_, lookup_, pointers, [](Offsets /*at*/, int64_t /*entry*/) {});
 
     auto* target = static_cast<T*>(pointers[0]);
-    const auto* source = static_cast<const T*>(pointers[1]);
+    auto* source = static_cast<T*>(pointers[1]);
     const int64_t stride = entry_stride_;
     if (!walk_.has_whole_lines()) {
       const bool accumulates = accumulates_;
@@ -321,11 +307,7 @@ class ScatterKernel final : public TableKernel {
         element = accumulates ? static_cast<T>(element_at<T>(&element) + value) : value;
       });
     }
-    for_each_whole_line(
-        pointers, target, [=, combine = combine_](Offsets start, int64_t length, int64_t entry) {
-          if (entry == Lookup::nowhere) return;
-          combine(target + start.table + entry * stride, source + start.plain, length);
-        });
+    move_lines(combine_, source, target, pointers, [](T* /*line*/, int64_t /*length*/) {});
   }
 
  private:

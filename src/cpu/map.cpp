@@ -81,6 +81,11 @@ class FlatMap final : public Kernel {
         has_rows = true;
       }
     }
+    // Lines that won't stay in cache anyway need not be read before they are filled.
+    const bool fills = step.formula == formula_of<Copy> && scalars_ != 0 && step.from == step.to;
+    if (fills && result_size_ >= 4 && count * result_size_ > machine().l3_bytes / 4) {
+      loop_ = streaming_fill_loop(step.to);
+    }
     cost = cost_of(step, count);
     tasks_ = has_rows ? 1 : tasks_for(cost, count * itemsize(step.from));
   }
@@ -166,7 +171,7 @@ class StridedCopy final : public Kernel {
 
 // The registers of a program, and how long a tile may be if all of them are to stay in L1.
 struct Registers {
-  static constexpr int64_t budget = 24 << 10;
+  static constexpr int64_t budget = Machine::l1_bytes * 3 / 4;
   static constexpr int64_t longest_tile = 1024;
 
   std::array<std::uint8_t, Map::max_registers> itemsizes{};  // 0 for an input that is a scalar.

@@ -21,7 +21,7 @@ struct AdamRule {
   using Options = Adam;
   using Step = AdamStep;
   static constexpr auto find_loop = adam_loop;
-  static constexpr int64_t bytes_per_nanosecond = 12;
+  static constexpr int64_t bytes_per_nanosecond = 7;
 
   static bool counts_steps(const Adam& /*adam*/) { return true; }
 };
@@ -44,8 +44,7 @@ class OptimizerKernel final : public Kernel {
     }
     tasks_ = tasks_for(cost);
     // Every thread has read the weights, but those of a large model have left the caches since.
-    constexpr int64_t most_cached_bytes = 16 << 20;
-    evicts_ = tasks_ > 1 && cost < most_cached_bytes / Rule::bytes_per_nanosecond;
+    evicts_ = tasks_ > 1 && cost < machine().l3_bytes / 2 / Rule::bytes_per_nanosecond;
   }
 
   void run(Pointers pointers) const override {

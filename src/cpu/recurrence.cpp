@@ -202,7 +202,7 @@ class RecurrenceKernel final : public Kernel {
 
     // A thread with samples of its own reads all of the weight at each step. That needs a weight
     // that stays in its cache, or samples enough to hide the wait.
-    const bool fits_cache = weights * sizeof(T) <= 512 << 10;
+    const bool fits_cache = weights * sizeof(T) <= Machine::l2_bytes;
     row_tasks_ = at_most(tasks_for(cost), fits_cache ? batch : batch / (4 * least_rows));
     column_tasks_ =
         at_most(tasks_for(product_cost), ceil_div(problem_.columns, problem_.panel_width));

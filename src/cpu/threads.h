@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "cpu/machine.h"
 #include "retape/config.h"
 
 namespace retape::kernel::cpu {
@@ -28,7 +29,7 @@ inline int tasks_for(std::int64_t cost) {
 /// cheap it is. Its neighbours are, so half of it lies in another core's cache, and fetching that
 /// from a distant core takes ten times as long as the work.
 inline int tasks_for(std::int64_t cost, std::int64_t bytes) {
-  return tasks_for(bytes < 64 << 10 ? cost : std::max(cost, 2 * least_task_cost));
+  return tasks_for(bytes < 2 * Machine::l1_bytes ? cost : std::max(cost, 2 * least_task_cost));
 }
 
 /// This many processes use our cores. It changes nothing if the user has chosen a thread count.

@@ -1,5 +1,6 @@
 #include "plan/loop_kernel.h"
 
+#include <atomic>
 #include <mutex>
 
 #include "cpu/one_thread.h"
@@ -47,44 +48,63 @@ LoopKernel::LoopKernel(const Program& program, const Loop& loop)
     const Ref<Kernel> kernel = kernels.prepare(step.primitive, operands);
     Member& member = members_.emplace_back(Member{
         kernel, kernel, static_cast<int>(steppings_.size()), static_cast<int>(operands.size())});
-    cost += kernel->cost * (index < loop.body ? loop.tasks : tiles_);
+    cost += kernel->cost * (index < loop.body ? loop.shares() : tiles_);
     for (std::size_t place = 0; place < operands.size(); ++place) {
       const int axis = steppings_.emplace_back(step.uses[place].stepping).axis;
       if (axis < 0) continue;
       int64_t& size = operands[place].shape[axis];
       size = size / loop.tile_rows * last_rows;
     }
-    if (last_rows != loop.tile_rows) member.for_last_tile = kernels.prepare(step.primitive, operands);
+    if (last_rows != loop.tile_rows)
+      member.for_last_tile = kernels.prepare(step.primitive, operands);
   }
 }
 
 void LoopKernel::run(kernel::Pointers pointers) const {
   FirstFailure failure;
-  host_kernels::parallel_for(loop_.tasks, [&](int task) {
-    const host_kernels::Range tiles = host_kernels::share_of(tiles_, task, loop_.tasks);
+  const auto run_share = [&](int task, int share) {
+    const host_kernels::Range tiles = tiles_of(share);
     int end = loop_.end - loop_.first;
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       int index = tile == tiles.begin ? 0 : loop_.body - loop_.first;
       try {
-        for (; index < end; ++index) run_member(index, pointers, task, tile);
+        for (; index < end; ++index) run_member(index, pointers, {tile, task, share});
       } catch (...) {
         failure.note_current(index, tile, program_.steps[loop_.first + index].position);
         end = index;  // An earlier step may still fail on later rows.
       }
     }
+  };
+  static_assert(host_kernels::max_tasks <= 64);
+  alignas(host_kernels::cache_line) std::atomic<std::uint64_t> taken_spares = 0;
+  host_kernels::parallel_for(loop_.tasks, [&](int task) {
+    run_share(task, task);
+    for (int turn = 0; turn < loop_.shares() - loop_.tasks; ++turn) {
+      const int owner = (task + turn) % loop_.tasks;
+      const std::uint64_t bit = std::uint64_t{1} << owner;
+      if ((taken_spares.fetch_or(bit) & bit) == 0) run_share(task, loop_.tasks + owner);
+    }
   });
   failure.rethrow();
 }
 
-void LoopKernel::run_member(int index, kernel::Pointers pointers, int task, int64_t tile) const {
+host_kernels::Range LoopKernel::tiles_of(int share) const {
+  const auto [begin, end] = host_kernels::share_of(tiles_, share % loop_.tasks, loop_.tasks);
+  const int64_t first_spare = end - loop_.spare_tiles;
+  if (share < loop_.tasks) return {begin, first_spare};
+  return {first_spare, end};
+}
+
+void LoopKernel::run_member(int index, kernel::Pointers pointers, Turn turn) const {
   const Member& member = members_[index];
   void* own[Loop::most_operands];
   for (int place = 0; place < member.operand_count; ++place) {
     const Stepping& stepping = steppings_[member.first_operand + place];
     own[place] = static_cast<std::byte*>(pointers[member.first_operand + place]) +
-                 (tile * stepping.by_tile + task * stepping.by_task);
+                 (turn.tile * stepping.by_tile + turn.task * stepping.by_task +
+                  turn.share * stepping.by_share);
   }
-  const Kernel& kernel = tile + 1 == tiles_ ? *member.for_last_tile : *member.kernel;
+  const Kernel& kernel = turn.tile + 1 == tiles_ ? *member.for_last_tile : *member.kernel;
   if (!context.profiler) return kernel.run(own);
 
   const Step& step = program_.steps[loop_.first + index];
@@ -96,12 +116,13 @@ void LoopKernel::run_member(int index, kernel::Pointers pointers, int task, int6
 
 std::string LoopKernel::strategy() const {
   return message(tiles_, " tiles of ", loop_.tile_rows, " in ", loop_.rows, " rows",
-                 host_kernels::on_threads(loop_.tasks));
+                 host_kernels::on_threads(loop_.tasks),
+                 loop_.shares() > loop_.tasks ? ", balanced" : "");
 }
 
 std::string LoopKernel::strategy_of(int step) const {
   return members_[step - loop_.first].kernel->strategy() +
-         (step < loop_.body ? ", once for each thread" : "");
+         (step < loop_.body ? ", once for each share" : "");
 }
 
 }  // namespace retape::plan

@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "cpu/threads.h"
 #include "plan/program.h"
 
 namespace retape::plan {
@@ -32,7 +33,14 @@ class LoopKernel final : public kernel::Kernel {
     int operand_count;
   };
 
-  void run_member(int index, kernel::Pointers pointers, int task, int64_t tile) const;
+  struct Turn {
+    int64_t tile;
+    int task;
+    int share;
+  };
+
+  kernel::cpu::Range tiles_of(int share) const;
+  void run_member(int index, kernel::Pointers pointers, Turn turn) const;
 
   const Program& program_;
   Loop loop_;

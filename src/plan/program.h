@@ -47,6 +47,7 @@ struct Stepping {
   int axis = -1;  ///< The one that is shorter in a last tile with fewer rows, if there is one.
   int64_t by_tile = 0;  ///< In bytes.
   int64_t by_task = 0;
+  int64_t by_share = 0;
 };
 
 struct Use : kernel::Operand {
@@ -82,20 +83,25 @@ Step copy_step(std::string name, Use target, Use source, int position);
 
 /// Steps that run on one tile of rows after another. Each task takes its share of the tiles through
 /// all of them, and waits for no other.
+///
+/// Cores differ in speed, so a task's last tiles may be a share of their own, which goes to the
+/// task that is ready for it first. Each share has its own partial sums, so the bits are the same.
 struct Loop {
   static constexpr int most_operands = kernel::Map::max_registers;  ///< Of a step.
 
-  int first = 0;  ///< A task runs the steps from here on once,
+  int first = 0;  ///< The steps from here on run once for each share,
   int body = 0;   ///< and those from here on for each tile.
   int end = 0;
   int64_t rows = 0;
   int64_t tile_rows = 0;
   int tasks = 1;
+  int64_t spare_tiles = 0;  ///< So many of each task's are that second share.
   /// Temporaries that begin here, each with one that ends here and whose memory it gets tile by
   /// tile.
   std::vector<std::pair<ValueId, ValueId>> reuses = {};
 
   int64_t tiles() const { return ceil_div(rows, tile_rows); }
+  int shares() const { return spare_tiles == 0 ? tasks : 2 * tasks; }
 };
 
 struct Program {

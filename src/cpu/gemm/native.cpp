@@ -17,7 +17,7 @@ constexpr int64_t column_grain = 64;
 
 // Tiles step from term to term by `stride`. Within this span the steps hit L2 and the TLB.
 bool is_compact(const Product& block, int64_t stride) {
-  return std::abs(stride) * block.k * block.c.itemsize <= 256 << 10;
+  return std::abs(stride) * block.k * block.c.itemsize <= Machine::l2_bytes / 2;
 }
 
 // As in a weight's gradient, whose terms are the rows of a batch. Each term then brings a new line
@@ -52,12 +52,15 @@ bool should_pack_b(const Product& block) {
 // again, narrow slabs keep that block small.
 int64_t slab_columns(const Product& product) {
   const int64_t size = product.c.itemsize;
-  const bool is_narrow = product.m * product.k * size <= 512 << 10 && is_b_slow_in_place(product);
+  const bool is_narrow =
+      product.m * product.k * size <= Machine::l2_bytes && is_b_slow_in_place(product);
   return is_narrow ? 2 * column_grain : block_row_bytes / size;
 }
 
 // Whether a is likely to be in cache already.
-bool is_small(const Product& block) { return block.m * block.k * block.c.itemsize <= 64 << 10; }
+bool is_small(const Product& block) {
+  return block.m * block.k * block.c.itemsize <= 2 * Machine::l1_bytes;
+}
 
 // Such a product needs no blocks and no copies, and finding that out one by one would show.
 bool is_one_block(const Product& product, const Tiles& tiles) {

@@ -69,8 +69,9 @@ class Tile {
   }
 
   HWY_INLINE void prefetch(const T* to, int64_t row_stride) {
-    for_each_at(to, row_stride, [](Vector& /*sum*/, const T* place)
-                                    RETAPE_INLINE_LAMBDA { __builtin_prefetch(place); });
+    for_each_at(to, row_stride, [](Vector& /*sum*/, const T* place) RETAPE_INLINE_LAMBDA {
+      __builtin_prefetch(place);
+    });
   }
 
   HWY_INLINE void store(T* to, int64_t row_stride) {
@@ -91,8 +92,8 @@ class Tile {
     }
   }
 
-  // Calls `visit(sum, its place in a matrix)`. The empty asm keeps the compiler from working out all
-  // those places ahead of the loop over the terms, and spilling them.
+  // Calls `visit(sum, its place in a matrix)`. The empty asm keeps the compiler from working out
+  // all those places ahead of the loop over the terms, and spilling them.
   template <class Pointer, class Visit>
   HWY_INLINE void for_each_at(Pointer row_start, int64_t row_stride, const Visit& visit) {
 #pragma GCC unroll 8

@@ -15,7 +15,7 @@ class PatchKernel : public ConvolutionKernel {
 
   // Enough to make each pass over the filter pay, and more while the block fits L1.
   int64_t block_pixels() const {
-    return std::max<int64_t>(256, (32 << 10) / ((depth_ + outputs_) * itemsize_));
+    return std::max<int64_t>(256, Machine::l1_bytes / ((depth_ + outputs_) * itemsize_));
   }
 
   const int64_t depth_ = taps_ * inputs_;
@@ -133,7 +133,7 @@ class Folding final : public PatchKernel {
     // A block of small images must have enough pixels of y for a product.
     const int64_t area = x_.height * x_.width;
     const int64_t small_images = images_per_product();
-    const int64_t most = std::max({int64_t{512}, (128 << 10) / (inputs_ * itemsize_),
+    const int64_t most = std::max({int64_t{512}, Machine::l2_bytes / 4 / (inputs_ * itemsize_),
                                    small_images > 1 ? small_images * area : 0});
     cut(batch_, x_.height, x_.width, most, 2 * widest_region);
   }

@@ -48,7 +48,7 @@ class WinogradKernel final : public ConvolutionKernel {
 
  private:
   // The slots should stay in L2, but each block passes over the whole filter.
-  static constexpr int64_t slots_bytes = 320 << 10;
+  static constexpr int64_t slots_bytes = Machine::l2_bytes * 5 / 8;
   static constexpr int64_t least_tiles = 48;
   static constexpr int64_t patches_at_once = 256;
 

@@ -6,6 +6,8 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/copy_loops.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include <cstdlib>
 #include <utility>
 
@@ -227,6 +229,22 @@ void copy_block(Block to, Block from, int64_t rows, int64_t columns) {
   if (rows > 0 && columns > 0) Copier<T>{to, from, rows, columns}.run();
 }
 
+template <class T>
+void stream_fill(void* result, const void* const* operands, int64_t count, unsigned /*scalars*/) {
+  const T value = *static_cast<const T*>(operands[0]);
+  T* to = static_cast<T*>(result);
+  T* const end = to + count;
+  while (to != end && reinterpret_cast<std::uintptr_t>(to) % sizeof(Pack<T>) != 0) *to++ = value;
+  for (; end - to >= Pack<T>::lanes; to += Pack<T>::lanes)
+    hn::Stream(Pack<T>(value).raw, typename Pack<T>::Tag{}, to);
+  while (to != end) *to++ = value;
+  hwy::FlushStream();
+}
+
+MapLoop find_streaming_fill(Dtype dtype) {
+  return itemsize(dtype) == 4 ? stream_fill<std::uint32_t> : stream_fill<std::uint64_t>;
+}
+
 CopyLoop find_copy_loop(Dtype dtype) {
   if (itemsize(dtype) == 1) return copy_block<std::uint8_t>;
   if (itemsize(dtype) == 2) return copy_block<std::uint16_t>;
@@ -239,6 +257,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace retape::kernel::cpu {
+
+MapLoop streaming_fill_loop(Dtype dtype) { return RETAPE_FOR_TARGET(find_streaming_fill)(dtype); }
 
 CopyLoop copy_loop(Dtype dtype) { return RETAPE_FOR_TARGET(find_copy_loop)(dtype); }
 

@@ -20,6 +20,9 @@ void run_on_repeats(MapLoop loop, std::span<const int> itemsizes, void* result,
 
 MapLoop map_loop(Formula formula, Dtype from, Dtype to);
 
+/// Repeats one element of 4 or 8 bytes, with stores that go past the caches.
+MapLoop streaming_fill_loop(Dtype dtype);
+
 /// A matrix in memory. The strides count elements, and may be zero or negative.
 struct Block {
   void* data;

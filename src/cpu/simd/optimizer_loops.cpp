@@ -12,6 +12,11 @@ HWY_BEFORE_NAMESPACE();
 namespace retape::kernel::cpu::HWY_NAMESPACE {
 namespace {
 
+template <class T>
+HWY_INLINE bool in_all_lanes(Mask<T> condition) {
+  return hn::AllTrue(typename Pack<T>::Tag{}, condition.raw);
+}
+
 #include "kernel/formulas/optimizer-inl.h"
 
 template <class T>

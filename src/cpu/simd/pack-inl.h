@@ -66,8 +66,10 @@ struct Pack {
   /// Writes `count` <= `lanes` elements, at any alignment.
   HWY_INLINE void store(T* to, int64_t count = lanes) const {
     if (count == lanes) return hn::StoreU(raw, Tag{}, to);
-    if constexpr (has_masked_moves) {
+    if constexpr (is_avx512) {
       hn::BlendedStore(raw, first(count).raw, Tag{}, to);
+    } else if constexpr (has_masked_moves) {
+      store_by_halving(Tag{}, raw, to, count);
     } else {
       T buffer[lanes];
       hn::StoreU(raw, Tag{}, buffer);
@@ -121,6 +123,21 @@ struct Pack {
 
  private:
   static constexpr bool has_masked_moves = is_avx512 || (is_avx && sizeof(T) >= 4);
+
+  // AVX2's masked store takes 18 cycles on AMD's processors.
+  template <class Whole>
+  static HWY_INLINE void store_by_halving(Whole /*tag*/, hn::Vec<Whole> values, T* to,
+                                          int64_t count) {
+    constexpr hn::Half<Whole> half;
+    constexpr int64_t length = hn::MaxLanes(half);
+    auto rest = LowerHalf(half, values);
+    if ((count & length) != 0) {
+      hn::StoreU(rest, half, to);
+      rest = UpperHalf(half, values);
+      to += length;
+    }
+    if constexpr (length > 1) store_by_halving(half, rest, to, count);
+  }
 
   static HWY_INLINE Mask<T> first(int64_t count) {
     return {hn::FirstN(Tag{}, static_cast<std::size_t>(count))};

@@ -8,6 +8,14 @@ RETAPE_ANYWHERE inline V flushed(V moment) {
   return select(abs(moment) < std::numeric_limits<T>::min(), V(0), moment);
 }
 
+template <class T>
+RETAPE_ANYWHERE inline bool is_finite(double setting) {
+  return std::abs(setting) <= std::numeric_limits<T>::max();
+}
+
+/// Where the gradient and its mean are zero, as in the rows of a table that have long not been
+/// read, the rule would write what is there already. If its settings let weights rest, it spares
+/// that traffic.
 template <class Step, class T, class V>
 class Update;
 
@@ -22,12 +30,14 @@ class Update<SgdStep, T, V> {
         weight_decay_(step.weight_decay),
         options_(step.options),
         decays_(step.weight_decay != 0),
-        is_first_(step.is_first) {}
+        is_first_(step.is_first),
+        can_rest_(!options_.has_momentum && !decays_ && is_finite<T>(step.lr)) {}
 
   template <class Elements>
   RETAPE_ANYWHERE void operator()(const Elements& at) const {
-    const V weight = at.load(SgdStep::weight);
     V gradient = at.load(SgdStep::gradient) * sign_;
+    if (can_rest_ && in_all_lanes(gradient == 0)) return;
+    const V weight = at.load(SgdStep::weight);
     if (decays_) gradient = fma(weight_decay_, weight, gradient);
     if (options_.has_momentum) {
       const V velocity =
@@ -43,6 +53,7 @@ class Update<SgdStep, T, V> {
   Sgd options_;
   bool decays_;
   bool is_first_;
+  bool can_rest_;
 };
 
 template <class T, class V>
@@ -60,20 +71,28 @@ class Update<AdamStep, T, V> {
         eps_(step.eps),
         mean_is_nearer_(step.beta1 > 0.5),
         decays_gradient_(step.weight_decay != 0 && !step.options.decoupled_weight_decay),
-        keeps_peak_(step.options.amsgrad) {}
+        keeps_peak_(step.options.amsgrad),
+        can_rest_(step.weight_decay == 0 && !keeps_peak_ && is_finite<T>(step.step_size) &&
+                  static_cast<T>(step.eps) >= std::numeric_limits<T>::min()) {}
 
   template <class Elements>
   RETAPE_ANYWHERE void operator()(const Elements& at) const {
-    const V weight = at.load(AdamStep::weight);
     V gradient = at.load(AdamStep::gradient) * sign_;
+    V mean = at.load(AdamStep::mean);
+    V square = beta2_ * at.load(AdamStep::square);
+    if (can_rest_ && in_all_lanes(abs(gradient) + abs(mean) == 0) && in_all_lanes(square >= 0)) {
+      if (!in_all_lanes(at.load(AdamStep::square) == 0))
+        at.store(flushed<T>(square), AdamStep::square);
+      return;
+    }
+    const V weight = at.load(AdamStep::weight);
     if (decays_gradient_) gradient = fma(weight_decay_, weight, gradient);
 
     // The mean is interpolated from its nearer end, as torch.lerp does.
-    V mean = at.load(AdamStep::mean);
     mean = fma(mean_rate_, gradient - mean, mean_is_nearer_ ? mean : gradient);
     at.store(flushed<T>(mean), AdamStep::mean);
 
-    V square = fma(square_rate_ * gradient, gradient, beta2_ * at.load(AdamStep::square));
+    square = fma(square_rate_ * gradient, gradient, square);
     at.store(flushed<T>(square), AdamStep::square);
     if (keeps_peak_) {
       square = Maximum::of(square, at.load(AdamStep::peak));
@@ -89,4 +108,5 @@ class Update<AdamStep, T, V> {
   bool mean_is_nearer_;
   bool decays_gradient_;
   bool keeps_peak_;
+  bool can_rest_;
 };

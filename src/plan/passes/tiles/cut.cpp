@@ -7,14 +7,12 @@ namespace retape::plan {
 namespace {
 
 // A weight that each tile reads or adds to should stay in L2.
-constexpr int64_t most_weight_bytes = 640 << 10;
+constexpr int64_t most_weight_bytes = cache_bytes * 5 / 4;
 // A sum of this size is cheap to join, however few terms each thread has.
 constexpr int64_t small_sum_bytes = 64 << 10;
 constexpr int64_t shortest_period = 1024;
 
 constexpr Cut::Operand along(int64_t axis) { return {Role::rows, static_cast<int>(axis)}; }
-
-bool is_real(const Use& use) { return use.dtype == float32 || use.dtype == float64; }
 
 class Cutter {
  public:

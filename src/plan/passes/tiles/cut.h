@@ -1,9 +1,12 @@
 // The ways in which a step's work falls into independent rows.
 #pragma once
 
+#include "cpu/machine.h"
 #include "plan/program.h"
 
 namespace retape::plan {
+
+inline constexpr int64_t cache_bytes = kernel::cpu::Machine::l2_bytes;
 
 /// What becomes of an operand when its step runs on a tile of rows.
 enum class Role : std::uint8_t {
@@ -36,6 +39,7 @@ std::vector<Cut> cuts_of(const Step& step, int threads);
 /// if rows are interleaved in any other way.
 int64_t period_of_rows(const Use& use, int axis);
 
+inline bool is_real(const Use& use) { return use.dtype == float32 || use.dtype == float64; }
 inline int64_t bytes_of(const Use& use) { return extent(use).size() * itemsize(use.dtype); }
 
 }  // namespace retape::plan

@@ -25,7 +25,7 @@ class RowChain {
 
   /// What ties a new member to the others.
   enum class Link : std::uint8_t {
-    follows,  ///< It takes rows that a member has written, or multiplies rows that a member reads.
+    follows,  ///< It takes rows that a member has written, or ones that are dear to read again.
     feeds,    ///< It writes rows that a member takes.
     none,
   };

@@ -53,8 +53,7 @@ class Tiler {
     for (const Step& step : program.steps) {
       costs_.push_back(kernels.prepare(step.primitive, program.operands_of(step))->cost);
     }
-    constexpr int64_t slack = 512 << 10;
-    most_bytes_ = plan_arena(program).bytes + slack;
+    most_bytes_ = plan_arena(program).bytes + std::max(threads_, 2) * cache_bytes / 2;
   }
 
   void run() {
@@ -164,15 +163,12 @@ class Tiler {
     const ClosedChain closed = close(window.chain);
     std::optional<Loop> loop = choose_tiles(program_, closed, costs_, threads_);
     if (!loop || !keeps_scratch_inside(closed)) return Outcome::no_gain;
-    const std::size_t old_values = program_.values.size();
-    LoopSteps steps = write_loop(program_, closed, *loop);
-    int64_t own_bytes = 0;
-    for (const Value& value : std::span(program_.values).subspan(old_values))
-      own_bytes += value.bytes;
-    if (peak_bytes(window, closed, *loop, own_bytes) > most_bytes_) {
-      program_.values.resize(old_values);
-      return Outcome::too_large;
+    std::optional<LoopSteps> written = write_if_it_fits(window, closed, *loop);
+    if (!written && std::exchange(loop->spare_tiles, 0) != 0) {
+      written = write_if_it_fits(window, closed, *loop);
     }
+    if (!written) return Outcome::too_large;
+    LoopSteps& steps = *written;
 
     for (const int index : window.ahead) place(index);
     for (const RowChain::Member& member : closed.members) {
@@ -187,11 +183,27 @@ class Tiler {
     loop->first = static_cast<int>(placed_.size());
     loop->body = append(steps.opening);
     loop->end = append(steps.body);
-    append(steps.joins);
     program_.loops.push_back(*loop);
+    if (const int end = append(steps.shared_joins); end != loop->end) {
+      program_.loops.push_back({loop->end, loop->end, end, loop->tasks, 1, loop->tasks});
+    }
+    append(steps.joins);
     waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(window.size));
     waiting_.insert(waiting_.begin(), window.behind.begin(), window.behind.end());
     return Outcome::placed;
+  }
+
+  std::optional<LoopSteps> write_if_it_fits(const Window& window, const ClosedChain& closed,
+                                            Loop& loop) {
+    const std::size_t old_values = program_.values.size();
+    LoopSteps steps = write_loop(program_, closed, loop);
+    int64_t own_bytes = 0;
+    for (const Value& value : std::span(program_.values).subspan(old_values))
+      own_bytes += value.bytes;
+    if (peak_bytes(window, closed, loop, own_bytes) <= most_bytes_) return steps;
+    program_.values.resize(old_values);
+    loop.reuses.clear();
+    return std::nullopt;
   }
 
   // The most that would be live in the window. It also sets the loop's `reuses`.

@@ -30,7 +30,7 @@ struct Demands {
   double summed_bytes = 0;
   double inner_traffic = 0;
   double live_bytes = 0;
-  bool has_parts = false;
+  double parts_bytes = 0;  // Of all threads.
 
   Demands(const Program& program, const ClosedChain& closed, std::span<const int64_t> costs) {
     std::unordered_map<ValueId, Lifetime> lifetimes;
@@ -62,7 +62,7 @@ struct Demands {
 
  private:
   void note(Role role, const Use& use) {
-    has_parts |= role == Role::parts;
+    if (role == Role::parts) parts_bytes += static_cast<double>(bytes_of(use));
     if (role != Role::summed && role != Role::reduced) return;
     ++joins;
     summed_bytes += static_cast<double>(bytes_of(use));
@@ -79,6 +79,16 @@ int64_t tile_rows_for(const Demands& demands, const ClosedChain& closed, int tas
     if (own_rows % tiles == 0) return own_rows / tiles;
   }
   return ceil_div(own_rows, most);
+}
+
+// With a quarter to hand on, a core that is up to 1.7 times as slow as another keeps up with it.
+int64_t spare_tiles_for(const Demands& demands, const Loop& loop) {
+  const int64_t own_tiles = loop.tiles() / loop.tasks;
+  const double added_bytes = demands.summed_bytes * loop.tasks + demands.parts_bytes;
+  const bool is_cheap = added_bytes * crossing_time < tolerated / 2 * demands.work;
+  if (getenv("NOSPARE")) return 0;
+  if (loop.tasks == 1 || own_tiles < 3 || !(is_cheap || forced_tile_rows != 0)) return 0;
+  return (own_tiles + 1) / 4;
 }
 
 double time_in_tiles(const Demands& demands, const ClosedChain& closed, const Loop& loop) {
@@ -103,12 +113,13 @@ std::optional<Loop> choose_tiles(const Program& program, const ClosedChain& clos
   const Demands demands(program, closed, costs);
   const int64_t forced = forced_tile_rows;
   Loop loop{.rows = closed.chain.rows()};
-  const int wanted = forced != 0 || demands.has_parts
+  const int wanted = forced != 0 || demands.parts_bytes != 0
                          ? threads
                          : kernel::cpu::tasks_for(static_cast<int64_t>(demands.work));
   loop.tile_rows = forced != 0 ? forced : tile_rows_for(demands, closed, wanted);
   loop.tasks = static_cast<int>(std::min<int64_t>(wanted, loop.tiles()));
-  if (loop.tiles() < 2 || (demands.has_parts && loop.tasks != threads)) return std::nullopt;
+  if (loop.tiles() < 2 || (demands.parts_bytes != 0 && loop.tasks != threads)) return std::nullopt;
+  loop.spare_tiles = spare_tiles_for(demands, loop);
   const bool pays = time_in_tiles(demands, closed, loop) < demands.time_in_turn;
   return forced != 0 || pays ? std::optional(loop) : std::nullopt;
 }

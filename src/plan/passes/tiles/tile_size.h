@@ -8,9 +8,6 @@
 
 namespace retape::plan {
 
-/// A thread's L2 cache. It is a constant, so that a plan is the same on every machine.
-inline constexpr int64_t cache_bytes = 512 << 10;
-
 /// A chain, as the program around it sees it.
 struct ClosedChain {
   const RowChain& chain;

@@ -14,6 +14,10 @@ constexpr int64_t most_added_parts = 8;
 // A sum's results for all tiles are kept apart only if they fit in this.
 constexpr int64_t most_bytes_by_tile = 64 << 10;
 
+// Smaller joins are left to one thread: by the elements of a slice, and by the bytes of all sums.
+constexpr int64_t least_slice = 256;
+constexpr int64_t least_shared_bytes = 28 << 10;
+
 constinit double zero_of_any_dtype = 0;
 
 // The elements of a dense operand, as a vector.
@@ -51,17 +55,19 @@ class LoopWriter {
         Use& use = step.uses[place];
         switch (cut.operands[place].role) {
           case Role::rows: take_rows(use, cut.operands[place].axis); break;
-          case Role::summed: sum_by_task(step, use); break;
+          case Role::summed: sum_by_share(step, use); break;
           case Role::parts: take_own_part(step, use); break;
           case Role::reduced: reduce_by_tile(step, use); break;
           case Role::shared:
           case Role::scratch: break;
         }
       }
+      if (!getenv("NOPACK")) pack_once(step, cut);
       steps_.body.push_back(std::move(step));
       std::ranges::move(std::exchange(following_, {}), std::back_inserter(steps_.body));
     }
     place_inner_values();
+    share_joins();
     return std::move(steps_);
   }
 
@@ -84,21 +90,55 @@ class LoopWriter {
     }
   }
 
-  void sum_by_task(Step& step, Use& sum) {
+  bool has_one_tile_in_each_share() const { return loop_.tiles() == loop_.shares(); }
+
+  // A product transposes a weight whose rows aren't dense, and would do so for every tile.
+  void pack_once(Step& step, const Cut& cut) {
+    if (!std::holds_alternative<kernel::Gemm>(step.primitive)) return;
+    Use& b = step.uses[kernel::Gemm::b];
+    const bool is_transposed = cut.operands[kernel::Gemm::b].role == Role::shared &&
+                               b.shape.size() == 2 && b.strides[1] != 1 && is_real(b);
+    // Few rows or columns take dot products, which pack nothing.
+    if (!is_transposed || std::min(step.uses[0].shape[0], b.shape[1]) <= 16 ||
+        loop_.tiles() < 2 * loop_.shares() || packed_bytes_ + bytes_of(b) > cache_bytes / 4) {
+      return;
+    }
+    const int64_t bytes = round_up(bytes_of(b), pool::alignment);
+    packed_bytes_ += bytes;
+    const Use packed{{dense_layout(b.dtype, b.shape)},
+                     program_.add(Value::temporary(loop_.tasks * bytes, cpu)),
+                     {.by_task = bytes}};
+    steps_.opening.push_back(copy_step("pack", packed, b, step.position));
+    b = packed;
+  }
+
+  void sum_by_share(Step& step, Use& sum) {
     const auto [entry, is_first] = parts_of_.try_emplace(sum.value);
-    if (is_first) entry->second = add_parts(step, sum, loop_.tasks, {});
+    if (is_first) entry->second = add_parts(step, sum, loop_.shares(), {});
     sum.value = entry->second;
     sum.offset = 0;
-    sum.stepping.by_task = program_.values[sum.value].bytes / loop_.tasks;
-    if (!is_first || (!sum.is_read() && loop_.tiles() == loop_.tasks)) return;
+    sum.stepping.by_share = program_.values[sum.value].bytes / loop_.shares();
+    if (!is_first || (!sum.is_read() && has_one_tile_in_each_share())) return;
     clear_first(step, sum);
     if (auto* gemm = std::get_if<kernel::Gemm>(&step.primitive)) gemm->beta = 1;
   }
 
+  // There is a part for each task. With spare shares there are twice as many, which are then added.
   void take_own_part(Step& step, Use& parts) {
+    const bool is_doubled = loop_.shares() > loop_.tasks;
+    if (is_doubled) {
+      const Use whole = as_vector(parts, parts.access);
+      const int64_t size = whole.shape[0];
+      parts.value = program_.add(Value::temporary(2 * bytes_of(whole), cpu));
+      parts.offset = 0;
+      std::vector<Use> terms{{{{whole.dtype, {size}, {1}, 0}}, parts.value},
+                             {{{whole.dtype, {size}, {1}, size}}, parts.value}};
+      if (whole.is_read()) terms.insert(terms.begin(), whole);
+      steps_.joins.push_back(sum_of("join", whole, terms, step.position));
+    }
     parts.shape[0] = 1;
-    parts.stepping.by_task = product(parts.shape) * itemsize(parts.dtype);
-    if (parts.is_read() || loop_.tiles() == loop_.tasks) return;
+    parts.stepping.by_share = product(parts.shape) * itemsize(parts.dtype);
+    if (!is_doubled && (parts.is_read() || has_one_tile_in_each_share())) return;
     clear_first(step, parts);
     std::get<kernel::Convolution>(step.primitive).accumulates = true;
   }
@@ -109,21 +149,21 @@ class LoopWriter {
       join = {reduce->kind == Reduce::Kind::sum_of_squares ? Reduce::Kind::sum : reduce->kind,
               std::exchange(reduce->divisor, 1)};
     }
-    if (join == Reduce{} && loop_.tiles() > loop_.tasks &&
+    if (join == Reduce{} && !has_one_tile_in_each_share() &&
         loop_.tiles() * bytes_of(result) > most_bytes_by_tile) {
-      return add_up_by_task(step, result);
+      return add_up_by_share(step, result);
     }
     result.value = add_parts(step, result, loop_.tiles(), join);
     result.offset = 0;
     result.stepping.by_tile = program_.values[result.value].bytes / loop_.tiles();
   }
 
-  // Each tile's result is added to its task's sum at once.
-  void add_up_by_task(const Step& step, Use& result) {
+  // Each tile's result is added to its share's sum at once.
+  void add_up_by_share(const Step& step, Use& result) {
     Use sum = as_vector(result, Access::write);
-    sum.value = add_parts(step, result, loop_.tasks, {});
+    sum.value = add_parts(step, result, loop_.shares(), {});
     sum.offset = 0;
-    sum.stepping.by_task = program_.values[sum.value].bytes / loop_.tasks;
+    sum.stepping.by_share = program_.values[sum.value].bytes / loop_.shares();
     clear_first(step, sum);
     result.value = program_.add(Value(program_.values[sum.value]));
     result.offset = 0;
@@ -172,6 +212,28 @@ class LoopWriter {
     return parts;
   }
 
+  // A task gets the slice that it is about to update in the optimizer's kernel.
+  void share_joins() {
+    const auto size_of = [](const Step& join) { return product(join.uses[0].shape); };
+    const auto stays = [&](const Step& join) {
+      return join.name != "join" || !std::holds_alternative<kernel::Map>(join.primitive) ||
+             size_of(join) % loop_.tasks != 0 || size_of(join) < loop_.tasks * least_slice;
+    };
+    std::vector<Step>& joins = steps_.joins;
+    const auto large = std::ranges::stable_partition(joins, stays);
+    int64_t bytes = 0;
+    for (const Step& join : large) bytes += bytes_of(join.uses[0]);
+    if (loop_.tasks < 2 || large.size() < 2 || bytes < least_shared_bytes) return;
+    for (Step& join : large) {
+      for (Use& use : join.uses) {
+        use.shape[0] /= loop_.tasks;
+        use.stepping = {0, bytes_of(use)};
+      }
+      steps_.shared_joins.push_back(std::move(join));
+    }
+    joins.erase(large.begin(), large.end());
+  }
+
   int64_t inner_bytes(ValueId value) const {
     const int64_t bytes = program_.values[value].bytes;
     const RowChain::Claim claim = closed_.chain.claim(value);
@@ -210,6 +272,7 @@ class LoopWriter {
   LoopSteps steps_;
   std::vector<Step> following_;  // The member that is being written.
   std::unordered_map<ValueId, ValueId> parts_of_;
+  int64_t packed_bytes_ = 0;
 };
 
 }  // namespace

@@ -6,9 +6,11 @@
 namespace retape::plan {
 
 struct LoopSteps {
-  std::vector<Step> opening;  ///< Each task runs these before its first tile,
+  std::vector<Step> opening;  ///< These run before the first tile of each share.
   std::vector<Step> body;
-  std::vector<Step> joins;  ///< and these follow the loop.
+  /// A second loop, of one tile for each task, in which each joins its slice of the large sums.
+  std::vector<Step> shared_joins;
+  std::vector<Step> joins;  ///< The other joins come last.
 };
 
 /// It adds the values that they need to `program`, and changes nothing else there.
