@@ -52,10 +52,15 @@ struct Reduce {
     input,   ///< (outer, n, inner)
   };
 
-  enum class Kind : std::uint8_t { sum, sum_of_squares, prod, max, min, argmax, argmin };
+  enum class Kind : std::uint8_t { sum, sum_of_squares, prod, max, min, argmax, argmin, nansum };
 
   Kind kind{};
   double divisor = 1;  ///< Of a floating sum.
+
+  /// The kind that joins results for parts of the input.
+  Kind joining() const {
+    return kind == Kind::sum_of_squares || kind == Kind::nansum ? Kind::sum : kind;
+  }
 
   static constexpr SideEffect side_effect() { return SideEffect::none; }
   bool operator==(const Reduce&) const = default;

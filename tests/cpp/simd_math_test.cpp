@@ -177,6 +177,7 @@ TEST_CASE_TEMPLATE("sigmoid is within 4 ulp", T, float, double) {
 TEST_CASE_TEMPLATE("the relatives of exp and log are within 4 ulp", T, float, double) {
   check_unary<Sqrt, T>([](Exact x) { return std::sqrt(x); });
   check_unary<Rsqrt, T>([](Exact x) { return 1 / std::sqrt(x); });
+  check_unary<Exp2, T>([](Exact x) { return std::exp2(x); });
   check_unary<Expm1, T>([](Exact x) { return std::expm1(x); });
   check_unary<Log1p, T>([](Exact x) { return std::log1p(x); });
   check_unary<Log2, T>([](Exact x) { return std::log2(x); });
@@ -202,6 +203,23 @@ TEST_CASE_TEMPLATE("their inverses are within 4 ulp", T, float, double) {
 TEST_CASE_TEMPLATE("erf and lgamma are within 4 ulp", T, float, double) {
   check_unary<Erf, T>([](Exact x) { return std::erf(x); });
   check_unary<Lgamma, T>([](Exact x) { return std::lgamma(x); });
+}
+
+TEST_CASE_TEMPLATE("digamma and trigamma are within 4 ulp above zero", T, float, double) {
+  // The recurrence leads to where a few terms of the asymptotic series are exact.
+  const auto exact = [](Exact n, Exact x) {
+    const Exact u = 1 / (x + 500);
+    const Exact v = u * u;
+    Exact sum = n == 0 ? -std::log(u) - u / 2 - v * (1 / 12.0L - v * (1 / 120.0L - v / 252))
+                       : u + v / 2 + u * v * (1 / 6.0L - v * (1 / 30.0L - v / 42));
+    for (int k = 499; k >= 0; --k) sum += n == 0 ? -1 / (x + k) : 1 / (x + k) / (x + k);
+    return sum;
+  };
+  std::vector<T> xs = samples<T>();
+  // Around the root of digamma, the reference cancels its spare digits.
+  std::erase_if(xs, [](T x) { return !(x > 0) || (sizeof(T) == 8 && std::abs(x - 1.46) < 0.1); });
+  xs.resize(4000);
+  for (const T n : {0, 1}) check_accuracy<Polygamma>(exact, std::vector<T>(xs.size(), n), xs);
 }
 
 TEST_CASE_TEMPLATE("the inverse hyperbolic functions and hypot are within 4 ulp", T, float,

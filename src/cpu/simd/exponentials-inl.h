@@ -48,6 +48,15 @@ HWY_INLINE Pack<T> half_exp_of_magnitude(Pack<T> x) {
 }  // namespace math
 
 template <class T>
+HWY_INLINE Pack<T> exp2(Pack<T> x) {
+  constexpr T saturates = math::Constants<T>::exp_saturates * std::numbers::log2e_v<T>;
+  x = at_most(at_least(x, -saturates), saturates);
+  const Pack<T> n = x + math::rounder<T> - math::rounder<T>;
+  const Pack<T> r = (x - n) * std::numbers::ln2;
+  return math::scale(fma(r, math::exp_slope(r), 1), n);
+}
+
+template <class T>
 HWY_INLINE Pack<T> expm1(Pack<T> x) {
   using C = math::Constants<T>;
   // Below the lower bound, e^x vanishes beside 1.

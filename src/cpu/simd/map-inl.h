@@ -52,6 +52,11 @@ HWY_INLINE void map_numbers(Stored<To>* result, int64_t count, const Stored<Oper
 template <class F, class From, std::size_t place>
 using OperandOf = std::conditional_t<F::typing == Typing::selection && !place, bool, From>;
 
+// Bounds are usually scalars. A loop that knows so tests them for NaN only once.
+template <class F>
+constexpr bool has_bounds =
+    std::is_same_v<F, Clamp> || std::is_same_v<F, Maximum> || std::is_same_v<F, Minimum>;
+
 template <class F, class From, class To, std::size_t... place>
 HWY_FLATTEN void loop(void* untyped_result, const void* const* operands, int64_t count,
                       unsigned scalars) {
@@ -59,8 +64,13 @@ HWY_FLATTEN void loop(void* untyped_result, const void* const* operands, int64_t
   auto* result = static_cast<Stored<To>*>(untyped_result);
   if constexpr (is_arithmetic && std::is_floating_point_v<From>) {
     HWY_ALIGN From room[F::arity][Pack<From>::lanes];
-    map_packs<F>(result, count,
-                 PackSource<From>(operands[place], (scalars >> place & 1) != 0, room[place])...);
+    const auto run = [&](unsigned which) RETAPE_INLINE_LAMBDA {
+      map_packs<F>(result, count,
+                   PackSource<From>(operands[place], (which >> place & 1) != 0, room[place])...);
+    };
+    constexpr unsigned bounds = (1U << F::arity) - 2;
+    if (has_bounds<F> && scalars == bounds) return run(bounds);
+    run(scalars);
   } else if (scalars != 0) {
     static constexpr int itemsizes[]{sizeof(To), sizeof(OperandOf<F, From, place>)...};
     run_on_repeats(loop<F, From, To, place...>, itemsizes, result, operands, count, scalars);

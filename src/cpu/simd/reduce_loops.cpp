@@ -18,6 +18,13 @@ namespace {
 // The most terms that one accumulator takes in turn.
 constexpr int64_t longest_chain = 32;
 
+struct ZeroIfNan {
+  template <class T>
+  static HWY_INLINE Pack<T> of(Pack<T> x) {
+    return select(x == x, x, 0);  // NOLINT(misc-redundant-expression)
+  }
+};
+
 template <class F, class T>
 constexpr T identity() {
   using Limits = std::numeric_limits<T>;
@@ -193,6 +200,9 @@ ReduceLoops find_reduce_loops(Reduce::Kind kind, Dtype dtype) {
   if (kind == sum) return loops_of<Add>(dtype);
   if (kind == sum_of_squares) {
     return with_real_type(dtype, []<class T>(T) { return loops_for<Add, T, Square>(); });
+  }
+  if (kind == nansum) {
+    return with_real_type(dtype, []<class T>(T) { return loops_for<Add, T, ZeroIfNan>(); });
   }
   if (kind == prod) return loops_of<Mul>(dtype);
   return kind == max || kind == argmax ? loops_of<Maximum>(dtype) : loops_of<Minimum>(dtype);

@@ -20,7 +20,8 @@ namespace math {
 //   erf(x) = x + x erf_tail(x^2)                                          for |x| <= 1,
 //   cdf(-a) = e^(-a^2 / 2) normal_tail(a / (a + 4) - 1/2) / (a + 4)       up to normal_vanishes,
 //   lgamma(1 + f) = f near_one(f), and lgamma(2 + f) = f near_two(f)      for |f| <= 1/2,
-//   lgamma(x) = Stirling's formula + stirling_tail(1 / x^2) / x           for x >= 8.
+//   lgamma(x) = Stirling's formula + stirling_tail(1 / x^2) / x           for x >= 8,
+//   digamma(1 + f) = (f - root_high - root_low) digamma_slope(f - 1/2)    for 0 <= f <= 1.
 template <class T>
 struct SpecialConstants;
 
@@ -40,6 +41,11 @@ struct SpecialConstants<float> {
                                        0.020581625F,   -0.0073859207F, 0.0028788687F,
                                        -0.0011874848F, 0.00057025126F, -0.00025056204F};
   static constexpr std::array stirling_tail{0.083333306F, -0.0027655018F};
+  static constexpr float root_high = 0.46163213F;
+  static constexpr float root_low = 1.243815e-08F;
+  static constexpr std::array digamma_slope{0.9510559F,  -0.4236275F,  0.24054253F, -0.14839886F,
+                                            0.09498469F, -0.06205598F, 0.04085003F, -0.025786884F,
+                                            0.01711499F, -0.01637362F, 0.010902588F};
 };
 
 template <>
@@ -76,6 +82,17 @@ struct SpecialConstants<double> {
   static constexpr std::array stirling_tail{0.0833333333333333,    -0.002777777777606244,
                                             0.0007936506649488252, -0.0005952025951802712,
                                             0.0008372834512071336, -0.0016526004455595122};
+  static constexpr double root_high = 0.46163214496836236;
+  static constexpr double root_low = -1.5522348162858677e-17;
+  static constexpr std::array digamma_slope{
+      0.951055876031833,      -0.4236274212814605,     0.2405424842407742,
+      -0.14840492305390884,   0.09498872445494122,     -0.061922133273064534,
+      0.04076083381242074,    -0.02697579675613825,    0.0179072524394512,
+      -0.011908218001568644,  0.007926944646403797,    -0.005279964873257405,
+      0.003519006401502276,   -0.002345267632540769,   0.0015566317474486838,
+      -0.0010376374098418604, 0.0007233266279287554,   -0.0004821990530566789,
+      0.0002272331660987376,  -0.00015148586836773365, 0.00025968482126430747,
+      -0.00017312261802727394};
 };
 
 template <class T>
@@ -105,6 +122,49 @@ HWY_INLINE Pack<T> normal_tail(Pack<T> x, Pack<T> bell) {
 template <class T>
 HWY_INLINE Pack<T> normal_tail(Pack<T> x) {
   return normal_tail(x, gaussian(x));
+}
+
+// Bernoulli's numbers B(2 k) from k = 1, and those over 2 k. From `series_from` on, these are all
+// the terms that the asymptotic series need.
+inline constexpr int series_from = 10;
+template <class T>
+inline constexpr std::array<T, 9> bernoulli{1 / 6.0,   -1 / 30.0,     1 / 42.0,
+                                            -1 / 30.0, 5 / 66.0,      -691 / 2730.0,
+                                            7 / 6.0,   -3617 / 510.0, 43867 / 798.0};
+template <class T>
+inline constexpr std::array bernoulli_over_order = [] {
+  std::array terms = bernoulli<T>;
+  for (std::size_t k = 0; k < terms.size(); ++k) terms[k] /= static_cast<T>(2 * k + 2);
+  return terms;
+}();
+
+// For x > 0. digamma(x + 1) = digamma(x) + 1 / x.
+template <class T>
+HWY_INLINE Pack<T> digamma(Pack<T> x) {
+  using C = SpecialConstants<T>;
+  const Pack<T> inverse = 1 / x;
+  const Pack<T> n = floor(x);
+  const Pack<T> f = x - n;
+  Pack<T> steps = select(n == 0, -inverse, 0);
+  for (int k = series_from - 2; k > 0; --k) steps = steps + select(n > k, 1 / (f + k), 0);
+  const Pack<T> small =
+      fma(f - C::root_high - C::root_low, polynomial(f - 0.5, C::digamma_slope), steps);
+
+  const Pack<T> series = fma(inverse, polynomial(inverse * inverse, bernoulli_over_order<T>), 0.5);
+  return select(n < series_from, small, fma(-inverse, series, log(x)));
+}
+
+// For x > 0. trigamma(x) = trigamma(x + 1) + 1 / x^2.
+template <class T>
+HWY_INLINE Pack<T> trigamma(Pack<T> x) {
+  const Pack<T> inverse = 1 / (x + series_from);
+  const Pack<T> square = inverse * inverse;
+  Pack<T> sum = square * fma(inverse, polynomial(square, bernoulli<T>), 0.5);
+  for (int k = series_from - 1; k >= 0; --k) {
+    const Pack<T> term = 1 / (x + k);
+    sum = fma(term, term, sum);
+  }
+  return inverse + sum;
 }
 
 }  // namespace math
@@ -161,7 +221,8 @@ HWY_INLINE Pack<T> lgamma(Pack<T> x) {
 
 template <class T>
 HWY_INLINE Pack<T> polygamma(Pack<T> n, Pack<T> x) {
-  return lane_by_lane(log_gamma_derivative, n, x);
+  const Pack<T> usual = select(n == 0, math::digamma(x), math::trigamma(x));
+  return except_where(!both(n <= 1, x > 0), usual, log_gamma_derivative, n, x);
 }
 
 template <class T>

@@ -83,6 +83,62 @@ struct HardtanhBackward : Real<4> {
   }
 };
 
+struct Hardsigmoid : Real<1, 2> {
+  static constexpr const char* name = "hardsigmoid";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x) {
+    return at_most(at_least(x + 3, V(0)), V(6)) / 6;
+  }
+};
+
+struct HardsigmoidBackward : Real<2, 2> {
+  static constexpr const char* name = "hardsigmoid_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x) {
+    return select(abs(x) < 3, g / 6, V(0));
+  }
+};
+
+struct Hardswish : Real<1, 2> {
+  static constexpr const char* name = "hardswish";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x) {
+    return x * Hardsigmoid::of(x);
+  }
+};
+
+struct HardswishBackward : Real<2, 2> {
+  static constexpr const char* name = "hardswish_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x) {
+    return select(x <= -3, V(0), select(x >= 3, g, g * (x / 3 + V(0.5))));
+  }
+};
+
+struct Hardshrink : Real<2> {
+  static constexpr const char* name = "hardshrink";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x, V lambd) {
+    return select(abs(x) <= lambd, V(0), x);
+  }
+};
+
+struct Softshrink : Real<2> {
+  static constexpr const char* name = "softshrink";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x, V lambd) {
+    return x - at_most(at_least(x, -lambd), lambd);
+  }
+};
+
+struct ShrinkBackward : Real<3> {
+  static constexpr const char* name = "shrink_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x, V lambd) {
+    return select(abs(x) <= lambd, V(0), g);
+  }
+};
+
 struct Elu : Real<2, 3> {
   static constexpr const char* name = "elu";
   template <class V>
@@ -197,6 +253,7 @@ struct LogSoftmaxBackward : Real<3, 3> {
 
 using ActivationFormulas =
     List<Tanh, TanhBackward, TanhCurvature, Sigmoid, SigmoidBackward, Relu, ReluBackward, LeakyRelu,
-         LeakyReluBackward, HardtanhBackward, Elu, EluBackward, Gelu, GeluBackward, GeluTanh,
-         GeluTanhBackward, Silu, SiluBackward, Logsigmoid, LogsigmoidBackward, Softplus,
-         SoftplusBackward, LogSoftmaxBackward>;
+         LeakyReluBackward, HardtanhBackward, Hardsigmoid, HardsigmoidBackward, Hardswish,
+         HardswishBackward, Hardshrink, Softshrink, ShrinkBackward, Elu, EluBackward, Gelu,
+         GeluBackward, GeluTanh, GeluTanhBackward, Silu, SiluBackward, Logsigmoid,
+         LogsigmoidBackward, Softplus, SoftplusBackward, LogSoftmaxBackward>;

@@ -24,6 +24,14 @@ struct Exp : Real<1, 3> {
   }
 };
 
+struct Exp2 : Real<1, 3> {
+  static constexpr const char* name = "exp2";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x) {
+    return exp2(x);
+  }
+};
+
 struct Expm1 : Real<1, 3> {
   static constexpr const char* name = "expm1";
   template <class V>
@@ -174,5 +182,5 @@ struct Polygamma : Real<2, 200> {
 };
 
 using TranscendentalFormulas =
-    List<Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan, Atan2,
-         Modulus, Sinh, Cosh, Erf, Lgamma, Polygamma>;
+    List<Sqrt, Rsqrt, Exp, Exp2, Expm1, Log, Log1p, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan,
+         Atan2, Modulus, Sinh, Cosh, Erf, Lgamma, Polygamma>;

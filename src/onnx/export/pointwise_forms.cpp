@@ -54,6 +54,7 @@ constexpr Expression expressions[] = {
     {"sqrt", "Sqrt(a)"},
     {"rsqrt", "Reciprocal(Sqrt(a))"},
     {"exp", "Exp(a)"},
+    {"exp2", "Pow(2, a)"},
     {"log", "Log(a)"},
     // These two stay accurate near zero.
     {"expm1",
@@ -94,6 +95,10 @@ constexpr Expression expressions[] = {
     {"sigmoid", "Sigmoid(a)"},
     {"relu", "Relu(a)", "Max(a, 0)"},
     {"leaky_relu", "Where(Greater(a, 0), a, Mul(a, b))"},
+    {"hardsigmoid", "Div(clamp(Add(a, 3), 0, 6), 6)"},
+    {"hardswish", "Mul(a, hardsigmoid(a))"},
+    {"hardshrink", "shrink_backward(a, a, b)"},
+    {"softshrink", "Sub(a, clamp(a, Neg(b), b))"},
     {"elu", "Where(LessOrEqual(a, 0), Mul(b, Sub(Exp(a), 1)), a)"},
     {"gelu", "Mul(Mul(a, Add(Erf(Div(a, 1.4142135623730951)), 1)), 0.5)"},
     {"gelu_tanh",
@@ -113,6 +118,8 @@ constexpr Expression expressions[] = {
     {"tanh_curvature", "Mul(Mul(Mul(a, b), c), -2)"},
     {"sigmoid_backward", "Mul(Mul(a, Sub(1, b)), b)"},
     {"relu_backward", "Where(LessOrEqual(b, 0), 0, a)"},
+    {"leaky_relu_backward", "Where(Greater(b, 0), a, Mul(a, c))"},
+    {"shrink_backward", "Where(LessOrEqual(Abs(b), c), 0, a)"},
     {"silu_backward", "Mul(Mul(a, Sigmoid(b)), mul_add(1, b, Sub(1, Sigmoid(b))))"},
     {"softplus_backward", "Where(Greater(b, c), a, Mul(a, Sigmoid(b)))"},
 };
@@ -168,6 +175,8 @@ std::optional<Name> as_one_node(const TracedOp& op, std::string_view formula, co
     return op.node("Gelu", x, {{"approximate", std::string(formula == "gelu" ? "none" : "tanh")}});
   }
   if (op.dtype(0) != float32) return std::nullopt;
+  if (formula == "hardswish") return op.node("HardSwish", x);
+  if (formula == "hardsigmoid") return op.node("HardSigmoid", x, {{"alpha", 1.0 / 6}});
   if (formula == "clamp" && op.number(1) && op.number(2) && *op.number(1) <= *op.number(2)) {
     return op.node("Clip", x);
   }

@@ -27,6 +27,13 @@ Names sum_form(const TracedOp& op) {
   return {op.narrowed(reduced(op, op.flag("averages") ? "ReduceMean" : "ReduceSum", terms_of(op)))};
 }
 
+Names nansum_form(const TracedOp& op) {
+  const Name x = op.wide(0);
+  const Name zero = op.node.number(0, TracedOp::wide(op.dtype(0)));
+  return {
+      op.narrowed(reduced(op, "ReduceSum", op.node("Where", {op.node("IsNaN", {x}), zero, x})))};
+}
+
 Names prod_form(const TracedOp& op) {
   return {op.narrowed(reduced(op, "ReduceProd", terms_of(op)))};
 }
@@ -96,6 +103,7 @@ Names softmax_form(const TracedOp& op) {
 
 Forms reduction_forms() {
   return {{"Sum", sum_form},
+          {"NanSum", nansum_form},
           {"Prod", prod_form},
           {"CollapseSum", collapse_sum_form},
           {"SumOfSquares", sum_of_squares_form},

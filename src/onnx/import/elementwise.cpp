@@ -65,8 +65,8 @@ Tensor is_infinite(const Call& call) {
          ((x == -INFINITY) & call.flag("detect_negative", true));
 }
 
-Tensor hard_sigmoid(const Tensor& x, double alpha, double beta) {
-  return nn::hardtanh(x * alpha + beta, {0, 1});
+Tensor hard_sigmoid(const Call& call) {
+  return nn::hardtanh(call[0] * call.real("alpha", 0.2) + call.real("beta", 0.5), {0, 1});
 }
 
 Tensor scaled_elu(const Call& call) {
@@ -111,12 +111,8 @@ Operators activations() {
       unary("Softplus", [](const Tensor& x) { return nn::softplus(x); }),
       unary("Softsign", [](const Tensor& x) { return x / (1 + abs(x)); }),
       unary("Mish", [](const Tensor& x) { return x * tanh(nn::softplus(x)); }),
-      unary("HardSwish", [](const Tensor& x) { return x * hard_sigmoid(x, 1. / 6, 0.5); }),
-      {"HardSigmoid", "x",
-       [](const Call& call) {
-         return hard_sigmoid(call[0], call.real("alpha", 0.2), call.real("beta", 0.5));
-       },
-       "alpha beta"},
+      unary("HardSwish", [](const Tensor& x) { return nn::hardswish(x); }),
+      {"HardSigmoid", "x", hard_sigmoid, "alpha beta"},
       {"Elu", "x", [](const Call& call) { return nn::elu(call[0], {call.real("alpha", 1)}); },
        "alpha"},
       {"LeakyRelu", "x",

@@ -24,6 +24,7 @@ Tensor composite(std::string_view op, const Tensor& x, bool inplace,
 Tensor celu(const Tensor& x, const EluOptions& options) {
   const double alpha = options.alpha;
   if (alpha == 0) fail<ValueError>("celu: alpha must not be zero");
+  if (alpha == 1 && x.is_floating_point()) return elu(x, options);
   return composite("celu", x, options.inplace, [&](const Tensor& t) {
     return where(t > 0, t, alpha * expm1(clamp_max(t, 0) / alpha));
   });
@@ -40,16 +41,6 @@ Tensor mish(const Tensor& x, const InplaceOptions& options) {
                    [](const Tensor& t) { return t * tanh(softplus(t)); });
 }
 
-Tensor hardsigmoid(const Tensor& x, const InplaceOptions& options) {
-  return composite("hardsigmoid", x, options.inplace,
-                   [](const Tensor& t) { return relu6(t + 3) / 6; });
-}
-
-Tensor hardswish(const Tensor& x, const InplaceOptions& options) {
-  return composite("hardswish", x, options.inplace,
-                   [](const Tensor& t) { return t * hardsigmoid(t); });
-}
-
 Tensor softsign(const Tensor& x) {
   return composite("softsign", x, false, [](const Tensor& t) { return t / (1 + abs(t)); });
 }
@@ -58,38 +49,10 @@ Tensor tanhshrink(const Tensor& x) {
   return composite("tanhshrink", x, false, [](const Tensor& t) { return t - tanh(t); });
 }
 
-Tensor hardshrink(const Tensor& x, const ShrinkOptions& options) {
-  check_floating("hardshrink", x.dtype());
-  return where(abs(x) <= options.lambd, 0, x);
-}
-
-Tensor softshrink(const Tensor& x, const ShrinkOptions& options) {
-  const double lambd = options.lambd;
-  if (!(lambd >= 0)) fail<ValueError>("softshrink: lambd must not be negative, but it is ", lambd);
-  return composite("softshrink", x, false,
-                   [&](const Tensor& t) { return t - clamp(t, -lambd, lambd); });
-}
-
 Tensor threshold(const Tensor& x, Scalar threshold, Scalar value, const InplaceOptions& options) {
   check_fits("threshold", value, x.dtype());
   const Tensor is_low = x <= threshold;
   return options.inplace ? x.masked_fill_(is_low, value) : masked_fill(x, is_low, value);
-}
-
-Tensor prelu(const Tensor& x, const Tensor& weight) {
-  check_floating("prelu", x.dtype());
-  if (product_dtype_of(weight) != product_dtype_of(x)) {
-    fail<DtypeError>("prelu: the input is ", x.dtype(), ", but the weight is ", weight.dtype(),
-                     ". Convert one of them.");
-  }
-  const int64_t slopes = weight.numel();
-  if (weight.dim() > 1 || (slopes != 1 && (x.dim() < 2 || !unify(x.shape()[1], slopes)))) {
-    fail<ShapeError>("prelu: the weight ", weight.shape(), " must have one slope, or one for each ",
-                     "channel of the input ", x.shape());
-  }
-  Shape along = Shape::filled(x.dim(), 1);
-  if (slopes != 1) along[1] = slopes;
-  return where(x > 0, x, x * weight.to(x.dtype()).reshape(along));
 }
 
 Tensor glu(const Tensor& x, const GluOptions& options) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/fail.h"
+#include "core/sizes.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
@@ -25,7 +26,27 @@ Tensor activate(std::string_view op, bool inplace, std::initializer_list<TensorO
 Tensor leaky_relu_backward(const Tensor& g, const Tensor& x, const Tensor& slope) {
   return pointwise<kernel::LeakyReluBackward>(
       {g, x, slope}, [](Grad h, Second x, Third slope) { return leaky_relu_backward(h, x, slope); },
+      zero_derivative, [](Grad h, First g, Second x) { return where(x > 0, 0, h * g); });
+}
+
+Tensor leak(std::string_view op, const Tensor& x, const TensorOrScalar& slope, bool inplace) {
+  return activate<kernel::LeakyRelu>(
+      op, inplace, {x, slope},
+      [](Grad g, First x, Second slope) { return leaky_relu_backward(g, x, slope); },
+      [](Grad g, First x) { return where(x > 0, 0, g * x); });
+}
+
+Tensor shrink_backward(const Tensor& g, const Tensor& x, const Tensor& lambd) {
+  return pointwise<kernel::ShrinkBackward>(
+      {g, x, lambd}, [](Grad h, Second x, Third lambd) { return shrink_backward(h, x, lambd); },
       zero_derivative, no_derivative);
+}
+
+template <class Formula>
+Tensor shrink(const Tensor& x, const TensorOrScalar& lambd) {
+  return activate<Formula>(
+      Formula::name, false, {x, lambd},
+      [](Grad g, First x, Second lambd) { return shrink_backward(g, x, lambd); }, no_derivative);
 }
 
 Tensor elu_backward(const Tensor& g, const Tensor& x, const Tensor& alpha) {
@@ -62,6 +83,10 @@ Tensor silu_curvature(const Tensor& x) { return gate_curvature(x, x, 1, 0); }
 
 Tensor logsigmoid_curvature(const Tensor& x) { return -sigmoid(x) * sigmoid(-x); }
 
+Tensor no_curvature(const Tensor& x) { return zeros_like(x); }
+
+Tensor hardswish_curvature(const Tensor& x) { return (abs(x) < 3).to(x.dtype()) / 3; }
+
 // g f'(x), where `curvature` is f''.
 template <class Formula, Tensor (*curvature)(const Tensor&)>
 Tensor times_slope(const Tensor& g, const Tensor& x) {
@@ -72,7 +97,7 @@ Tensor times_slope(const Tensor& g, const Tensor& x) {
 
 // An activation without parameters.
 template <class Forward, class Backward, Tensor (*curvature)(const Tensor&)>
-Tensor smooth(std::string_view op, const Tensor& x, bool inplace = false) {
+Tensor with_slope(std::string_view op, const Tensor& x, bool inplace = false) {
   return activate<Forward>(op, inplace, {x},
                            [](Grad g, First x) { return times_slope<Backward, curvature>(g, x); });
 }
@@ -108,10 +133,23 @@ Tensor saturate(std::string_view op, const Tensor& x, const HardtanhOptions& opt
 }  // namespace
 
 Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options) {
-  return activate<kernel::LeakyRelu>(
-      "leaky_relu", options.inplace, {x, options.negative_slope},
-      [](Grad g, First x, Second slope) { return leaky_relu_backward(g, x, slope); },
-      no_derivative);
+  return leak("leaky_relu", x, options.negative_slope, options.inplace);
+}
+
+Tensor prelu(const Tensor& x, const Tensor& weight) {
+  check_floating("prelu", x.dtype());
+  if (product_dtype_of(weight) != product_dtype_of(x)) {
+    fail<DtypeError>("prelu: the input is ", x.dtype(), ", but the weight is ", weight.dtype(),
+                     ". Convert one of them.");
+  }
+  const int64_t slopes = weight.numel();
+  if (weight.dim() > 1 || (slopes != 1 && (x.dim() < 2 || !unify(x.shape()[1], slopes)))) {
+    fail<ShapeError>("prelu: the weight ", weight.shape(), " must have one slope, or one for each ",
+                     "channel of the input ", x.shape());
+  }
+  Shape along = Shape::filled(x.dim(), 1);
+  if (slopes != 1) along[1] = slopes;
+  return leak("prelu", x, weight.to(x.dtype()).reshape(along), false);
 }
 
 Tensor elu(const Tensor& x, const EluOptions& options) {
@@ -122,17 +160,18 @@ Tensor elu(const Tensor& x, const EluOptions& options) {
 
 Tensor gelu(const Tensor& x, const GeluOptions& options) {
   return options.approximate == Approximation::tanh
-             ? smooth<kernel::GeluTanh, kernel::GeluTanhBackward, gelu_tanh_curvature>("gelu", x)
-             : smooth<kernel::Gelu, kernel::GeluBackward, gelu_curvature>("gelu", x);
+             ? with_slope<kernel::GeluTanh, kernel::GeluTanhBackward, gelu_tanh_curvature>("gelu",
+                                                                                           x)
+             : with_slope<kernel::Gelu, kernel::GeluBackward, gelu_curvature>("gelu", x);
 }
 
 Tensor silu(const Tensor& x, const InplaceOptions& options) {
-  return smooth<kernel::Silu, kernel::SiluBackward, silu_curvature>("silu", x, options.inplace);
+  return with_slope<kernel::Silu, kernel::SiluBackward, silu_curvature>("silu", x, options.inplace);
 }
 
 Tensor logsigmoid(const Tensor& x) {
-  return smooth<kernel::Logsigmoid, kernel::LogsigmoidBackward, logsigmoid_curvature>("logsigmoid",
-                                                                                      x);
+  return with_slope<kernel::Logsigmoid, kernel::LogsigmoidBackward, logsigmoid_curvature>(
+      "logsigmoid", x);
 }
 
 Tensor softplus(const Tensor& x, const SoftplusOptions& options) {
@@ -156,6 +195,27 @@ Tensor hardtanh(const Tensor& x, const HardtanhOptions& options) {
 
 Tensor relu6(const Tensor& x, const InplaceOptions& options) {
   return saturate("relu6", x, {0, 6, options.inplace});
+}
+
+Tensor hardsigmoid(const Tensor& x, const InplaceOptions& options) {
+  return with_slope<kernel::Hardsigmoid, kernel::HardsigmoidBackward, no_curvature>(
+      "hardsigmoid", x, options.inplace);
+}
+
+Tensor hardswish(const Tensor& x, const InplaceOptions& options) {
+  return with_slope<kernel::Hardswish, kernel::HardswishBackward, hardswish_curvature>(
+      "hardswish", x, options.inplace);
+}
+
+Tensor hardshrink(const Tensor& x, const ShrinkOptions& options) {
+  check_floating("hardshrink", x.dtype());
+  return shrink<kernel::Hardshrink>(x, constant(options.lambd, x.dtype()));
+}
+
+Tensor softshrink(const Tensor& x, const ShrinkOptions& options) {
+  const double lambd = options.lambd;
+  if (!(lambd >= 0)) fail<ValueError>("softshrink: lambd must not be negative, but it is ", lambd);
+  return shrink<kernel::Softshrink>(x, lambd);
 }
 
 }  // namespace retape::nn

@@ -55,7 +55,10 @@ Tensor erfinv(const Tensor& x) {
       {x}, [](Grad g, Output y) { return g * exp(square(y)) * (0.5 / std::numbers::inv_sqrtpi); });
 }
 
-Tensor exp2(const Tensor& x) { return pow(2.0, x); }
+Tensor exp2(const Tensor& x) {
+  if (x.is_complex()) return pow(2.0, x);
+  return pointwise<kernel::Exp2>({x}, [](Grad g, Output y) { return g * y * std::numbers::ln2; });
+}
 
 Tensor i0(const Tensor& x) { return bessel_of_order(0, x); }
 

@@ -78,7 +78,9 @@ bool launch_trivial(kernel::Reduce reduce, const Tensor& result, const Tensor& x
   } else if (count == 1 && gives_index(reduce.kind)) {
     launch_fill(result, 0);
   } else if (count == 1) {
-    const Tensor term = reduce.kind == Kind::sum_of_squares ? square(x) : x;
+    const Tensor term = reduce.kind == Kind::sum_of_squares ? square(x)
+                        : reduce.kind == Kind::nansum       ? where(isnan(x), 0, x)
+                                                            : x;
     launch_copy(result, (reduce.divisor == 1 ? term : term / reduce.divisor).view(result.shape()));
   }
   return count <= 1;
@@ -157,8 +159,7 @@ void launch_reduce(std::string_view name, kernel::Reduce reduce, const Tensor& r
   const Tensor partial =
       allocate(name, {computing_dtype(result.dtype()), first.result_shape(x.shape())}, x.device());
   launch_reduce(name, {reduce.kind}, partial, x, first.axes);
-  if (reduce.kind == Kind::sum_of_squares) reduce.kind = Kind::sum;
-  launch_reduce(name, reduce, result, partial, axes);
+  launch_reduce(name, {reduce.joining(), reduce.divisor}, result, partial, axes);
 }
 
 }  // namespace retape

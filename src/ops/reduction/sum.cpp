@@ -5,6 +5,7 @@
 #include "ops/reduction/reduce.h"
 #include "retape/ops/elementwise.h"
 #include "retape/ops/reduction.h"
+#include "retape/ops/statistics.h"
 
 namespace retape {
 namespace {
@@ -37,6 +38,33 @@ struct Sum : LinearOp {
     const int64_t count = divisor(shape);
     const Tensor share = count == 1 ? pass.grad() : pass.grad() / count;
     return reduced.restore(share, shape).expand(shape);
+  }
+
+  Tensor batched(const Batch& batch) const { return reduce_each(*this, batch); }
+};
+
+// Of floats.
+struct NanSum : Op {
+  static constexpr std::string_view name = "nansum";
+  ReducedAxes reduced;
+
+  void attributes(Attributes& visit) { reduced.attributes(visit); }
+
+  TensorType type(const Tensor& x) const { return {x.dtype(), reduced.result_shape(x.shape())}; }
+
+  void launch(const Tensor& result, const Tensor& x) const {
+    launch_reduce(name, {Kind::nansum}, result, x, reduced.axes);
+  }
+
+  static Saves saves(int /*input*/) { return Saves::input(0); }
+
+  Tensor gradient(const Backward& pass, int /*input*/) const {
+    const Tensor x = pass.input(0);
+    return where(isnan(x), 0, reduced.restore(pass.grad(), x.shape()));
+  }
+
+  Tensor tangent(const Forward& forward) const {
+    return reduced.total(where(isnan(forward.inputs[0]), 0, forward.tangents[0]));
   }
 
   Tensor batched(const Batch& batch) const { return reduce_each(*this, batch); }
@@ -87,6 +115,15 @@ Tensor sum(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
   if (!options.dtype) return apply(op, terms_of(x, {}));
   const Dtype dtype = *options.dtype;
   return apply(op, is_floating_point(dtype) && has_exact_sum(x) ? x : terms_of(x, dtype)).to(dtype);
+}
+
+Tensor nansum(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
+  if (!is_inexact(x.dtype())) return sum(x, dim, options);
+  if (x.is_complex() || !is_floating_point(options.dtype.value_or(x.dtype()))) {
+    return sum(where(isnan(x), 0, x), dim, options);
+  }
+  return apply(NanSum{{}, ReducedAxes::of("nansum", x, dim, options.keepdim)},
+               terms_of(x, options.dtype));
 }
 
 Tensor mean(const Tensor& x, const Dims& dim, const ReduceOptions& options) {

@@ -81,10 +81,6 @@ Tensor weighted_covariance(const Tensor& x, const CovarianceOptions& options) {
 
 }  // namespace
 
-Tensor nansum(const Tensor& x, const Dims& dim, const ReduceOptions& options) {
-  return sum(is_inexact(x.dtype()) ? where(isnan(x), 0, x) : x, dim, options);
-}
-
 Tensor nanmean(const Tensor& input, const Dims& dim, const ReduceOptions& options) {
   const Tensor x = input.to(options.dtype.value_or(input.dtype()));
   check_floating("nanmean", x.dtype());

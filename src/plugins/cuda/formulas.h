@@ -15,9 +15,9 @@
 namespace retape::kernel::cuda {
 
 using std::abs, std::acos, std::asin, std::atan, std::atan2, std::ceil, std::copysign, std::cos,
-    std::cosh, std::erf, std::erfc, std::exp, std::expm1, std::floor, std::fma, std::fmod,
-    std::lgamma, std::log, std::log10, std::log1p, std::log2, std::nextafter, std::pow, std::sin,
-    std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
+    std::cosh, std::erf, std::erfc, std::exp, std::exp2, std::expm1, std::floor, std::fma,
+    std::fmod, std::lgamma, std::log, std::log10, std::log1p, std::log2, std::nextafter, std::pow,
+    std::sin, std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
 
 /// A tie goes to the even number.
 template <std::floating_point T>

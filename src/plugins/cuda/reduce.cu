@@ -24,12 +24,14 @@ struct Reducing {
   RETAPE_DEVICE Total term(int64_t output, int64_t j) const {
     const Wide x = input.load<Wide>(output / inner * strides[0] + j * strides[1] +
                                     output % inner * strides[2]);
+    if (reduce.kind == Kind::nansum && x != x) return {0, j};
     return {reduce.kind == Kind::sum_of_squares ? x * x : x, j};
   }
 
   RETAPE_DEVICE Total combine(Total a, Total b) const {
     if (reduce.kind == Kind::prod) return {a.value * b.value, -1};
-    if (reduce.kind == Kind::sum || reduce.kind == Kind::sum_of_squares)
+    if (reduce.kind == Kind::sum || reduce.kind == Kind::sum_of_squares ||
+        reduce.kind == Kind::nansum)
       return {a.value + b.value, -1};
     if (a.place < 0 || b.place < 0) return a.place < 0 ? b : a;
     // A NaN wins, and of equals the first.

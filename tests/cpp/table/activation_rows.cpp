@@ -45,6 +45,10 @@ const Family activations{
     activation("celu", CELU({.alpha = 2}),
                [](double x) { return x > 0 ? x : 2 * std::expm1(x / 2); }),
     activation("softsign", Softsign(), [](double x) { return x / (1 + std::abs(x)); }),
+    activation("hardsigmoid", Hardsigmoid(), [](double x) { return std::clamp(x + 3, 0., 6.) / 6; }),
+    activation("hardswish", Hardswish(), [](double x) { return x * std::clamp(x + 3, 0., 6.) / 6; }),
+    activation("softshrink", Softshrink({.lambd = 1}),
+               [](double x) { return x - std::clamp(x, -1.0, 1.0); }),
     activation("hardshrink", Hardshrink({.lambd = 1}),
                [](double x) { return std::abs(x) <= 1 ? 0 : x; }),
 };

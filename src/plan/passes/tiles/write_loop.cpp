@@ -106,8 +106,7 @@ class LoopWriter {
   void reduce_by_tile(Step& step, Use& result) {
     Reduce join;
     if (auto* reduce = std::get_if<Reduce>(&step.primitive)) {
-      join = {reduce->kind == Reduce::Kind::sum_of_squares ? Reduce::Kind::sum : reduce->kind,
-              std::exchange(reduce->divisor, 1)};
+      join = {reduce->joining(), std::exchange(reduce->divisor, 1)};
     }
     if (join == Reduce{} && loop_.tiles() > loop_.tasks &&
         loop_.tiles() * bytes_of(result) > most_bytes_by_tile) {
