@@ -17,6 +17,8 @@ struct Entry {
   std::uint64_t key;
   int64_t place;
 
+  std::size_t digit(int64_t byte) const { return (key >> (8 * byte)) & 0xff; }
+
   // The place breaks ties, which makes any sort stable.
   bool operator<(const Entry& other) const {
     return key != other.key ? key < other.key : place < other.place;
@@ -50,15 +52,35 @@ void make_entries(std::span<Entry> entries, const void* row, bool descending) {
 // A counting sort for each byte, from the lowest. Returns whichever buffer holds the result.
 std::span<Entry> radix_sort(std::span<Entry> entries, std::span<Entry> spare, int64_t key_bytes) {
   for (int64_t byte = 0; byte < key_bytes; ++byte) {
-    const auto digit = [&](const Entry& entry) { return (entry.key >> (8 * byte)) & 0xff; };
     std::array<std::size_t, 256> next{};
-    for (const Entry& entry : entries) ++next[digit(entry)];
-    if (next[digit(entries[0])] == entries.size()) continue;
+    for (const Entry& entry : entries) ++next[entry.digit(byte)];
+    if (next[entries[0].digit(byte)] == entries.size()) continue;
     std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
-    for (const Entry& entry : entries) spare[next[digit(entry)]++] = entry;
+    for (const Entry& entry : entries) spare[next[entry.digit(byte)]++] = entry;
     std::swap(entries, spare);
   }
   return entries;
+}
+
+// The entry that a sort would put at `rank`. From the highest byte on, only the entries that share
+// its digit stay.
+std::span<Entry> select_rank(std::span<Entry> entries, std::size_t rank, int64_t key_bytes) {
+  constexpr std::size_t few = 16;
+  for (int64_t byte = key_bytes - 1; byte >= 0 && entries.size() > few; --byte) {
+    std::array<std::size_t, 256> counts{};
+    for (const Entry& entry : entries) ++counts[entry.digit(byte)];
+    std::size_t digit = 0;
+    while (rank >= counts[digit]) rank -= counts[digit++];
+    std::size_t kept = 0;
+    for (const Entry entry : entries) {
+      entries[kept] = entry;
+      kept += entry.digit(byte) == digit;
+    }
+    entries = entries.first(kept);
+  }
+  const std::span wanted = entries.subspan(rank, 1);
+  std::nth_element(entries.data(), wanted.data(), entries.data() + entries.size());
+  return wanted;
 }
 
 class ArgsortKernel final : public Kernel {
@@ -70,9 +92,12 @@ class ArgsortKernel final : public Kernel {
         key_bytes_(itemsize(operands[1].dtype)),
         rows_(operands[1].shape[0]),
         n_(operands[1].shape[1]),
+        skipped_(argsort.skipped),
         kept_(operands[0].shape[1]) {
-    if (kept_ * 16 <= n_) {
+    if ((skipped_ + kept_) * 16 <= n_) {
       method_ = Method::heap;
+    } else if (kept_ == 1) {
+      method_ = Method::selection;
     } else if (n_ >= 16 * key_bytes_) {
       method_ = Method::radix;
     }
@@ -87,28 +112,30 @@ class ArgsortKernel final : public Kernel {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         make_entries_(scratch.first(n_), static_cast<char*>(pointers[1]) + row * n_ * key_bytes_,
                       descending_);
-        std::ranges::transform(sort(scratch.first(n_), scratch.last(n_)).first(kept_),
+        std::ranges::transform(sort(scratch.first(n_), scratch.last(n_)),
                                static_cast<int64_t*>(pointers[0]) + row * kept_, &Entry::place);
       }
     });
   }
 
   std::string strategy() const override {
-    static constexpr const char* names[] = {"comparisons", "heap", "radix"};
+    static constexpr const char* names[] = {"comparisons", "heap", "radix", "selection"};
     return names[static_cast<int>(method_)] + on_threads(tasks_);
   }
 
  private:
-  enum class Method : std::uint8_t { comparisons, heap, radix };
+  enum class Method : std::uint8_t { comparisons, heap, radix, selection };
 
   std::span<Entry> sort(std::span<Entry> entries, std::span<Entry> spare) const {
-    if (method_ == Method::radix) return radix_sort(entries, spare, key_bytes_);
-    if (method_ == Method::heap) {
-      std::partial_sort(entries.begin(), entries.begin() + kept_, entries.end());
+    if (method_ == Method::selection) return select_rank(entries, skipped_, key_bytes_);
+    if (method_ == Method::radix) {
+      entries = radix_sort(entries, spare, key_bytes_);
+    } else if (method_ == Method::heap) {
+      std::partial_sort(entries.begin(), entries.begin() + skipped_ + kept_, entries.end());
     } else {
       std::sort(entries.begin(), entries.end());
     }
-    return entries;
+    return entries.subspan(skipped_, kept_);
   }
 
   void (*make_entries_)(std::span<Entry>, const void*, bool);
@@ -116,6 +143,7 @@ class ArgsortKernel final : public Kernel {
   int64_t key_bytes_;
   int64_t rows_;
   int64_t n_;
+  int64_t skipped_;
   int64_t kept_;
   Method method_ = Method::comparisons;
   int tasks_;

@@ -88,7 +88,7 @@ struct Scan {
   bool operator==(const Scan&) const = default;
 };
 
-/// The places of each row's first k elements in sorted order. It is stable, and NaN is the largest.
+/// The places of k elements of each row in sorted order. It is stable, and NaN is the largest.
 /// All operands are dense.
 struct Argsort {
   enum Place : std::uint8_t {
@@ -100,6 +100,7 @@ struct Argsort {
   static constexpr std::int64_t scratch_per_element = 4;
 
   bool descending = false;
+  std::int64_t skipped = 0;  ///< So many come before the k.
 
   static constexpr SideEffect side_effect() { return SideEffect::none; }
   bool operator==(const Argsort&) const = default;

@@ -81,8 +81,12 @@ Names extreme_form(const TracedOp& op) {
 }
 
 Names argsort_form(const TracedOp& op) {
-  return {op.node.add("TopK", 2, {op.wide(0), op.node.list({op.integer("kept")})},
-                      {{"axis", op.integer("axis")}, {"largest", op.integer("descending")}})[1]};
+  const int64_t axis = op.integer("axis");
+  const int64_t skipped = op.has("skipped") ? op.integer("skipped") : 0;
+  const int64_t end = skipped == 0 ? op.integer("kept") : skipped + op.integer("kept");
+  const Name places = op.node.add("TopK", 2, {op.wide(0), op.node.list({end})},
+                                  {{"axis", axis}, {"largest", op.integer("descending")}})[1];
+  return {skipped == 0 ? places : op.node.slice(places, axis, skipped, end)};
 }
 
 Names scan_form(const TracedOp& op) {

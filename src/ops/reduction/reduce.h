@@ -51,6 +51,9 @@ inline Dtype total_dtype(const Tensor& terms) {
 /// Floats or int64 whose order is the reverse of that of `x`. Doing it twice gives `x`.
 Tensor in_reverse_order(const Tensor& x);
 
+/// The place along `axis`, which stays as size 1, of the element that a sort would put at `rank`.
+Tensor place_of_rank(std::string_view op, const Tensor& x, int64_t axis, int64_t rank);
+
 /// The terms of a sum or a product of `x` that is wanted in `dtype`. Integers are not copied.
 Tensor terms_of(const Tensor& x, std::optional<Dtype> dtype);
 

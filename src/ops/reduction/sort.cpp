@@ -4,13 +4,14 @@
 #include "core/sizes.h"
 #include "ops/indexing/gather.h"
 #include "ops/pointwise.h"
+#include "ops/reduction/reduce.h"
 #include "retape/config.h"
 #include "retape/ops/reduction.h"
 
 namespace retape {
 namespace {
 
-// The places of the first `kept` elements in sorted order.
+// The places of `kept` elements in sorted order.
 struct Argsort : ConstantOp {
   std::string_view name;
   kernel::Argsort how;
@@ -20,6 +21,7 @@ struct Argsort : ConstantOp {
   void attributes(Attributes& visit) {
     visit("descending", how.descending);
     visit("axis", axis);
+    if (how.skipped != 0) visit("skipped", how.skipped);
     visit("kept", kept);
   }
 
@@ -67,6 +69,10 @@ ValuesAndIndices sorted(const Argsort& order, const Tensor& x) {
 }
 
 }  // namespace
+
+Tensor place_of_rank(std::string_view op, const Tensor& x, int64_t axis, int64_t rank) {
+  return apply(Argsort{{}, op, {.skipped = rank}, axis, 1}, x);
+}
 
 Tensor argsort(const Tensor& x, int64_t dim, const SortOptions& options) {
   return places_in(ordering("argsort", x, dim, options.descending), x);

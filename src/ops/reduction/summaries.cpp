@@ -26,10 +26,6 @@ struct Lanes {
     }
   }
 
-  Tensor places_of_smallest(int64_t k) const {
-    return topk(x.detach(), k, axis, {.largest = false}).indices.narrow(axis, k - 1, 1).clone();
-  }
-
   ValuesAndIndices at(const Tensor& places) const {
     return {as_result(gather_along(x, places, {axis}).view(result)), places.view(result)};
   }
@@ -106,12 +102,12 @@ ValuesAndIndices kthvalue(const Tensor& x, int64_t k, int64_t dim, const ReduceO
   if (k < 1 || k > lanes.length) {
     fail<ShapeError>("kthvalue: k must be from 1 to ", lanes.length, ", but it is ", k);
   }
-  return lanes.at(lanes.places_of_smallest(k));
+  return lanes.at(place_of_rank("kthvalue", lanes.x, lanes.axis, k - 1));
 }
 
 ValuesAndIndices median(const Tensor& x, int64_t dim, const ReduceOptions& options) {
   const Lanes lanes("median", x, dim, options);
-  const Tensor middle = lanes.places_of_smallest((lanes.length + 1) / 2);
+  const Tensor middle = place_of_rank("median", lanes.x, lanes.axis, (lanes.length - 1) / 2);
   const auto [has_nan, first_nan] = max(isnan(lanes.x), lanes.axis, {.keepdim = true});
   return lanes.at(where(has_nan, first_nan, middle));
 }
@@ -192,7 +188,7 @@ Tensor bincount(const Tensor& x, const Tensor& weights, int64_t minlength) {
   const Tensor bin = as_index("bincount", x);
   require("bincount", "the elements must not be negative", bin >= 0, bin);
   const int64_t length = std::max(minlength, x.numel() > 0 ? max(bin).item<int64_t>() + 1 : 0);
-  const Tensor terms = !weights.defined()           ? ones_like(bin)
+  const Tensor terms = !weights.defined() ? ones({}, {int64, bin.device()}).expand(bin.shape())
                        : weights.dtype() == float32 ? weights
                                                     : weights.to(float64);
   return scatter_along(terms, bin, {.subject = "bincount: element"}, length);

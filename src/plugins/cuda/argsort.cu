@@ -28,9 +28,10 @@ Ref<Kernel> prepare(const Argsort& argsort, Operands operands) {
   const Part keep = copy_part(operands[0], {int64, operands[0].shape, {x.shape[1], 1}});
   return kernel_of("merge sort", [=](Pointers pointers) {
     const Elements rows{pointers[1], x.dtype};
-    keep(pointers[0], is_floating_point(x.dtype)
-                          ? sort(Values<double>{rows, x.shape[1], argsort.descending})
-                          : sort(Values<int64_t>{rows, x.shape[1], argsort.descending}));
+    const int64_t* places = is_floating_point(x.dtype)
+                                ? sort(Values<double>{rows, x.shape[1], argsort.descending})
+                                : sort(Values<int64_t>{rows, x.shape[1], argsort.descending});
+    keep(pointers[0], places + argsort.skipped);
   });
 }
 

@@ -24,7 +24,7 @@ struct Reducing {
   RETAPE_DEVICE Total term(int64_t output, int64_t j) const {
     const Wide x = input.load<Wide>(output / inner * strides[0] + j * strides[1] +
                                     output % inner * strides[2]);
-    if (reduce.kind == Kind::nansum && x != x) return {0, j};
+    if (reduce.kind == Kind::nansum && x != x) return {0, j};  // NOLINT(misc-redundant-expression)
     return {reduce.kind == Kind::sum_of_squares ? x * x : x, j};
   }
 
