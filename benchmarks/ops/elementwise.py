@@ -8,11 +8,12 @@ Cases = dict[str, Callable[[], object]]
 
 SHAPES = {"small": (8, 8), "large": (1024, 1024)}
 
-ON_ANY = """neg abs sign square exp expm1 sin cos tan atan sinh cosh tanh sigmoid relu erf floor
-    ceil round trunc isnan isinf isfinite nan_to_num logical_not"""
+ON_ANY = """neg abs sign square exp exp2 expm1 sin cos tan atan sinh cosh tanh sigmoid relu erf
+    floor ceil round trunc isnan isinf isfinite nan_to_num logical_not"""
 ON_FRACTIONS = "sqrt rsqrt reciprocal log log1p log2 log10 asin acos lgamma digamma bernoulli"
 ON_PAIRS = "add sub mul div pow maximum minimum atan2 remainder floor_divide eq lt gt isclose equal"
-ACTIVATIONS = "relu tanh leaky_relu elu gelu silu softplus logsigmoid hardtanh"
+ACTIVATIONS = """relu tanh leaky_relu elu gelu silu softplus logsigmoid hardtanh hardsigmoid
+    hardswish mish selu celu softsign hardshrink softshrink"""
 
 
 def activations(lib: Any, shape: tuple[int, int]) -> Cases:
@@ -20,6 +21,7 @@ def activations(lib: Any, shape: tuple[int, int]) -> Cases:
     x, leaf, gradient = lib.randn(shape), lib.randn(shape).requires_grad_(), lib.randn(shape)
     functions = {name: getattr(F, name) for name in ACTIVATIONS.split()}
     functions["gelu tanh"] = partial(F.gelu, approximate="tanh")
+    functions["prelu"] = partial(F.prelu, weight=lib.rand(1))
 
     def backward(function: Callable[[Any], Any]) -> object:
         return lib.autograd.grad(function(leaf), leaf, gradient)

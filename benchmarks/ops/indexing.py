@@ -1,6 +1,7 @@
 """Subscripts, and ops that pick elements by index."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import setitem
 
 
@@ -14,6 +15,10 @@ def cases(lib, size: str) -> dict[str, Callable[[], object]]:
     tokens = lib.randint(0, side, (side * side // width,))
     seed = lib.randn(len(tokens), width)
     functional = lib.nn.functional
+    factors, bins = 1 + y / 100, first.flatten()
+    edges = lib.randint(0, side, (2, len(tokens)))
+    sparse = lib.sparse_coo_tensor(edges, lib.randn(len(tokens)), (side, side)).coalesce()
+    nodes, receivers = weight.detach(), tokens[:, None].expand(-1, width)
 
     return {
         "x[1]": lambda: x[1],
@@ -35,6 +40,13 @@ def cases(lib, size: str) -> dict[str, Callable[[], object]]:
         "scatter": lambda: x.scatter(1, first, y),
         "scatter_add along rows": lambda: x.scatter_add(1, first, y),
         "scatter_add along columns": lambda: x.scatter_add(0, first, y),
+        **{
+            f"scatter_reduce {how}": partial(x.scatter_reduce, 1, first, factors, how)
+            for how in ["mean", "prod", "amax", "amin"]
+        },
+        "scatter_reduce amax of rows": lambda: nodes.scatter_reduce(0, receivers, seed, "amax"),
+        "bincount": bins.bincount,
+        "sparse @ dense": lambda: sparse @ nodes,
         "index_add": lambda: x.index_add(0, rows, y),
         "index_put, accumulating": lambda: x.index_put((first, second), y, accumulate=True),
         "nonzero": lambda: mask.nonzero(),

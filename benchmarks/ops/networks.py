@@ -1,4 +1,4 @@
-"""Normalisation, attention and losses, each alone and with its backward pass."""
+"""Normalisation, attention, losses and resampling, each alone and with its backward pass."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +12,8 @@ def cases(lib, size: str) -> dict[str, Callable[[], object]]:
     query, mask = lib.randn(heads), lib.rand(heads[2], heads[2]) < 0.9
     long = query.view(1, 1, -1, heads[3])[:, :, :1024]
     attention = F.scaled_dot_product_attention
+    images = lib.randn(1, 2, 4, 4) if size == "small" else lib.randn(8, 32, 32, 32)
+    grid = 2 * lib.rand(len(images), *images.shape[2:], 2) - 1
     functions = {
         "layer_norm": (lambda t: F.layer_norm(t, (width,), weight, weight), x),
         "rms_norm": (lambda t: F.rms_norm(t, (width,), weight), x),
@@ -32,6 +34,10 @@ def cases(lib, size: str) -> dict[str, Callable[[], object]]:
         "binary_cross_entropy": (lambda t: F.binary_cross_entropy(t, p), p),
         "bce with logits": (lambda t: F.binary_cross_entropy_with_logits(t, p), x),
         "kl_div": (lambda t: F.kl_div(t, p, reduction="batchmean"), x),
+        "adaptive_max_pool2d to 1": (lambda t: F.adaptive_max_pool2d(t, 1), images),
+        "adaptive_max_pool2d to 4": (lambda t: F.adaptive_max_pool2d(t, 4), images),
+        "adaptive_max_pool2d to 7": (lambda t: F.adaptive_max_pool2d(t, 7), images),
+        "grid_sample": (lambda t: F.grid_sample(t, grid, align_corners=False), images),
     }
 
     def with_backward(function, argument):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 ALONG_AN_AXIS = """sum mean prod var std amax max argmax logsumexp cumsum cumprod softmax
-    log_softmax"""
+    log_softmax nansum median"""
 
 
 def cases(lib, size: str) -> dict[str, Callable[[], object]]:

@@ -92,10 +92,31 @@ class Problem {
 
   void triangular_solve() const {
     const auto [b, a] = std::array{matrix(0), matrix(1)};
-    const Index zero =
-        cxxlapack::trtrs<Index>(triangle(), transposition(), how_.unit_diagonal ? 'U' : 'N', a.rows,
-                                b.columns, a.data, a.leading(), b.data, b.leading());
-    if (zero > 0) refuse("is singular: element ", zero - 1, " of its diagonal is zero");
+    for (Index i = 0; i < a.rows && !how_.unit_diagonal; ++i) {
+      if (a.column(i)[i] == 0) refuse("is singular: element ", i, " of its diagonal is zero");
+    }
+    if (a.rows <= 8 && b.columns <= 8) return substitute(a, b);
+    cxxlapack::trtrs<Index>(triangle(), transposition(), how_.unit_diagonal ? 'U' : 'N', a.rows,
+                            b.columns, a.data, a.leading(), b.data, b.leading());
+  }
+
+  // For a system so small that the call to LAPACK would take most of the time.
+  void substitute(const Matrix<T>& a, const Matrix<T>& b) const {
+    const Index n = a.rows;
+    const Index down = how_.transposed ? n : 1;
+    const Index across = how_.transposed ? 1 : n;
+    const bool is_upper = how_.upper != how_.transposed;
+    for (Index step = 0; step < n; ++step) {
+      const Index i = is_upper ? n - 1 - step : step;
+      const Index first_known = is_upper ? i + 1 : 0;
+      const T* row = a.data + i * down;
+      const T pivot = how_.unit_diagonal ? 1 : row[i * across];
+      for (T* x = b.data; x != b.data + n * b.columns; x += n) {
+        T rest = x[i];
+        for (Index j = first_known; j < first_known + step; ++j) rest -= row[j * across] * x[j];
+        x[i] = rest / pivot;
+      }
+    }
   }
 
   void cholesky() const {

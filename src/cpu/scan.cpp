@@ -13,6 +13,9 @@ namespace {
 // Neighbouring lanes advance together, as vectors, and their totals stay in L1.
 constexpr int64_t panel_width = 512;
 
+// Each step of a row waits for the one before, so several rows advance together too.
+constexpr int64_t rows_together = 4;
+
 template <class T, Scan::Kind kind>
 class ScanKernel final : public Kernel {
  public:
@@ -29,11 +32,8 @@ class ScanKernel final : public Kernel {
   void run(Pointers pointers) const override {
     parallel_for(tasks_, [&](int task) {
       const Range share = share_of(panels_, task, tasks_);
+      if (inner_ == 1) return scan_rows(pointers, share);
       for (int64_t panel = share.begin; panel < share.end; ++panel) {
-        if (inner_ == 1) {
-          scan<1>(pointers, panel * n_, 1);
-          continue;
-        }
         const int64_t lane = panel % panels_per_block_ * panel_width;
         scan<panel_width>(pointers, panel / panels_per_block_ * n_ * inner_ + lane,
                           std::min(panel_width, inner_ - lane));
@@ -48,10 +48,19 @@ class ScanKernel final : public Kernel {
  private:
   using Total = std::conditional_t<std::is_floating_point_v<T>, double, T>;
 
-  // Scans the `width` lanes that begin at `offset`. A lone lane has its total in a register.
+  void scan_rows(Pointers pointers, Range rows) const {
+    for (; rows.size() >= rows_together; rows.begin += rows_together) {
+      scan<rows_together>(pointers, rows.begin * n_);
+    }
+    for (; rows.size() > 0; ++rows.begin) scan<1>(pointers, rows.begin * n_);
+  }
+
+  // Scans the `width` lanes that begin at `offset`: neighbours in a panel, or else rows, whose
+  // totals stay in registers.
   template <int64_t capacity>
-  void scan(Pointers pointers, int64_t offset, int64_t width) const {
-    if constexpr (capacity == 1) width = 1;
+  void scan(Pointers pointers, int64_t offset, int64_t width = capacity) const {
+    if constexpr (capacity != panel_width) width = capacity;
+    const int64_t apart = capacity == panel_width ? 1 : n_;
     auto* __restrict y = static_cast<T*>(pointers[0]);
     const auto* x = static_cast<const T*>(pointers[1]);
     const auto* links = static_cast<const T*>(pointers[kind == Scan::Kind::linear ? 2 : 1]);
@@ -60,14 +69,17 @@ class ScanKernel final : public Kernel {
     if (reversed_) offset += (n_ - 1) * inner_;
 
     std::array<Total, capacity> totals;
-    for (int64_t lane = 0; lane < width; ++lane) totals[lane] = y[offset + lane] = x[offset + lane];
+    for (int64_t lane = 0; lane < width; ++lane) {
+      totals[lane] = y[offset + lane * apart] = x[offset + lane * apart];
+    }
     for (int64_t left = n_ - 1; left > 0; --left) {
       offset += step;
       for (int64_t lane = 0; lane < width; ++lane) {
+        const int64_t at = offset + lane * apart;
         Total& total = totals[lane];
-        if constexpr (kind == Scan::Kind::linear) total *= links[offset + lane + to_link];
-        total = scan_step<Total>(kind, total, x[offset + lane]);
-        y[offset + lane] = static_cast<T>(total);
+        if constexpr (kind == Scan::Kind::linear) total *= links[at + to_link];
+        total = scan_step<Total>(kind, total, x[at]);
+        y[at] = static_cast<T>(total);
       }
     }
   }

@@ -79,6 +79,13 @@ def test_a_huge_matrix_costs_only_its_entries():
     assert (y[0], y[-1], y.count_nonzero()) == (2 * (n - 1), 15, 2)
 
 
+def test_threads_share_the_rows_of_a_large_product():
+    places = retape.randint(0, 37, (2, 3000))
+    a = retape.sparse_coo_tensor(places, normal(3000, dtype="float64"), (41, 37))
+    x = normal(19, 37, dtype="float64").T
+    assert_same(a @ x, a.to_dense() @ x)
+
+
 def test_a_product_is_replayed_and_mapped():
     a = retape.sparse_coo_tensor(PLACES, normal(5))
     compiled = retape.compile(lambda x: retape.spmm(a, x).relu())

@@ -122,8 +122,33 @@ HWY_NOINLINE void cover(const Product& product, int64_t column = 0) {
   }
 }
 
+// A lone result has no other rows to hide the latency of its sum, so it takes several sums.
+template <class T>
+HWY_NOINLINE void lone_dot(const Product& product) {
+  constexpr int64_t lanes = Pack<T>::lanes;
+  const T* const a = product.a.elements<T>();
+  const T* const b = product.b.elements<T>();
+  Pack<T> sums[]{0, 0, 0, 0};
+  int64_t term = 0;
+  for (; term + 4 * lanes <= product.k; term += 4 * lanes) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      const int64_t at = term + i * lanes;
+      sums[i] = fma(Pack<T>::load(a + at), Pack<T>::load(b + at), sums[i]);
+    }
+  }
+  Pack<T> sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; term < product.k; term += lanes) {
+    const int64_t width = std::min(lanes, product.k - term);
+    sum = fma(Pack<T>::load(a + term, width), Pack<T>::load(b + term, width), sum);
+  }
+  const T total = hn::GetLane(hn::SumOfLanes(typename Pack<T>::Tag{}, sum.raw));
+  store(product, 0, &total);
+}
+
 template <class T>
 void multiply(const Product& product) {
+  if (product.m == 1 && product.n == 1) return lone_dot<T>(product);
   if (product.k >= Pack<T>::lanes) return cover<T, Pack<T>::lanes>(product);
   if (product.k >= block_lanes<T>) return cover<T, block_lanes<T>>(product);
   cover<T, 1>(product);

@@ -1,4 +1,5 @@
 // The forms of ops that read or write by index.
+#include "cpu/scatter_reduce.h"
 #include "onnx/export/forms.h"
 
 namespace retape::onnx {
@@ -59,10 +60,14 @@ Names place_form(const TracedOp& op) {
                               {{"axis", op.integer("axis")}, {"reduction", reduction}}))};
 }
 
-Names scatter_max_form(const TracedOp& op) {
+// A trace has other ops in the place of a product.
+Names scatter_reduce_form(const TracedOp& op) {
+  using kernel::cpu::Combination;
+  const bool is_max = static_cast<Combination>(op.integer("combination")) == Combination::max;
   if (op.node.opset < 18) throw NoForm{"its extremes need opset 18"};
-  return {op.node("ScatterElements", op.inputs,
-                  {{"axis", op.integer("axis")}, {"reduction", std::string("max")}})};
+  return {
+      op.node("ScatterElements", op.inputs,
+              {{"axis", op.integer("axis")}, {"reduction", std::string(is_max ? "max" : "min")}})};
 }
 
 Names locate_form(const TracedOp& op) {
@@ -77,9 +82,12 @@ Names locate_form(const TracedOp& op) {
 }  // namespace
 
 Forms indexing_forms() {
-  return {{"Gather", gather_form},          {"Embedding", embedding_form},
-          {"ScatterAdd", scatter_add_form}, {"Place", place_form},
-          {"ScatterMax", scatter_max_form}, {"Locate", locate_form}};
+  return {{"Gather", gather_form},
+          {"Embedding", embedding_form},
+          {"ScatterAdd", scatter_add_form},
+          {"Place", place_form},
+          {"ScatterReduce", scatter_reduce_form},
+          {"Locate", locate_form}};
 }
 
 }  // namespace retape::onnx

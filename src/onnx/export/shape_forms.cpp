@@ -6,6 +6,7 @@
 #include "core/size_operations.h"
 #include "kernel/primitives.h"
 #include "onnx/export/forms.h"
+#include "retape/ops/padding.h"
 
 namespace retape::onnx {
 namespace {
@@ -118,6 +119,28 @@ Names pad_form(const TracedOp& op) {
   return {op.narrowed(op.node("Pad", {op.wide(0), op.node.list(pads), value}))};
 }
 
+Names pad_with_views_form(const TracedOp& op) {
+  Builder& node = op.node;
+  const auto mode = static_cast<nn::PadMode>(op.integer("mode"));
+  Integers pads = op.integers("before");
+  Name y = op.wide(0);
+  if (mode != nn::PadMode::circular) {
+    for (const int64_t after : op.integers("after")) pads.push_back(after);
+    const std::string name = mode == nn::PadMode::reflect ? "reflect" : "edge";
+    return {op.narrowed(node("Pad", {y, node.list(pads)}, {{"mode", name}}))};
+  }
+  // Pad wraps around only from opset 19 on.
+  for (int64_t axis = 0; axis < op.rank(0); ++axis) {
+    const int64_t after = op.integers("after")[axis];
+    if (pads[axis] == 0 && after == 0) continue;
+    const int64_t size = resolve(op.shape(0)[axis]);
+    y = node("Concat",
+             {node.slice(y, axis, size - pads[axis], size), y, node.slice(y, axis, 0, after)},
+             {{"axis", axis}});
+  }
+  return {op.narrowed(y)};
+}
+
 // The places in a flat tensor of the elements that these sizes, strides and offset name.
 Name places_of(Builder& node, const Shape& sizes, const Shape& strides, int64_t offset) {
   Name places = node.number(offset, int64);
@@ -198,6 +221,7 @@ Forms shape_forms() {
       {"Join", join_form},
       {"Flip", flip_form},
       {"Pad", pad_form},
+      {"PadWithViews", pad_with_views_form},
       {"TakeRegion", take_region_form},
       {"PlaceRegion", place_region_form},
   };

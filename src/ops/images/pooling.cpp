@@ -1,5 +1,7 @@
 #include "retape/ops/pooling.h"
 
+#include <numeric>
+
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "ops/images/images.h"
@@ -13,6 +15,8 @@ namespace {
 
 using kernel::Pool;
 using kernel::Window;
+
+constexpr int64_t most_taps = 1 << 24;  // They are numbered in floats.
 
 // The places within its channel of the `taps` that max pooling chose in images of that width.
 Tensor places_of(const Tensor& taps, const kernel::Windows& windows, int64_t width) {
@@ -163,7 +167,7 @@ ValuesAndIndices max_pool(const ImageForm& form, const Tensor& x, const Dims& ke
                           const MaxPoolOptions& options, bool wants_indices) {
   const Pool how{.kind = Pool::Kind::max,
                  .windows = windows_of(form, kernel_size, options, options.dilation)};
-  if (how.windows[0].size * how.windows[1].size > 1 << 24) {  // Taps are numbered in floats.
+  if (how.windows[0].size * how.windows[1].size > most_taps) {
     fail<ValueError>(form.op, ": the kernel_size ", kernel_size,
                      " has over 2^24 elements. Use amax.");
   }
@@ -268,25 +272,36 @@ ValuesAndIndices max_pool_volumes(const Tensor& x, const Dims& kernel_size,
   return {values, passes.result(depths * area + in_plane, flat.values)};
 }
 
-// One axis after the other, from the last, so that the first of tied elements wins. A short window
-// repeats its last element to be as long as the others.
-ValuesAndIndices adaptive_max_pool(const ImageForm& form, const Tensor& x, const Dims& output_size,
-                                   bool wants_indices) {
-  check_not_empty(form, x);
-  const Shape counts = for_each_axis(form.op, "output_size", output_size, form.axes, 1);
+// The `count` adaptive windows along an axis of `size`, as runs of `taps` elements side by side. A
+// short window repeats its last element.
+struct AdaptiveWindows {
+  int64_t size;
+  int64_t count;
+
+  int64_t begin(int64_t window) const { return window * size / count; }
+  int64_t end(int64_t window) const { return ceil_div((window + 1) * size, count); }
+  int64_t taps() const { return ceil_div(size - std::gcd(size, count), count) + 1; }
+
+  Tensor of(std::string_view op, const Tensor& x, int64_t axis) const {
+    if (size % count == 0) return x;
+    const auto place = [this, taps = taps()](int64_t i) {
+      return std::min(begin(i / taps) + i % taps, end(i / taps) - 1);
+    };
+    return index_select(x, axis, tabulate<int64_t>(op, count * taps(), place));
+  }
+};
+
+// One axis after the other, from the last, so that the first of tied elements wins.
+ValuesAndIndices max_along_axes(const ImageForm& form, const Tensor& x, const Shape& counts,
+                                bool wants_indices) {
   ValuesAndIndices best{x, {}};
   int64_t stride = 1;
   for (int64_t axis = x.dim() - 1; axis >= x.dim() - form.axes; stride *= x.size(axis--)) {
     const int64_t size = x.size(axis);
     const int64_t count = counts[axis - x.dim() + form.axes];
-    const int64_t taps = size % count == 0 ? size / count : size / count + 2;
-    const Tensor places = tabulate<int64_t>(form.op, count * taps, [&](int64_t i) {
-      const int64_t window = i / taps;
-      return std::min(window * size / count + i % taps, ceil_div((window + 1) * size, count) - 1);
-    });
-    const Tensor windows =
-        size % count == 0 ? best.values : index_select(best.values, axis, places);
-    const auto [values, chosen] = max(unflatten(windows, axis, {count, taps}), axis + 1);
+    const AdaptiveWindows windows{size, count};
+    const auto [values, chosen] = max(
+        unflatten(windows.of(form.op, best.values, axis), axis, {count, windows.taps()}), axis + 1);
     best.values = values;
     if (!wants_indices) continue;
 
@@ -298,6 +313,27 @@ ValuesAndIndices adaptive_max_pool(const ImageForm& form, const Tensor& x, const
         best.indices.defined() ? place * stride + gather(best.indices, axis, place) : place;
   }
   return best;
+}
+
+// Plain pooling is faster, but bounds its windows, and ONNX has no form for its indices.
+ValuesAndIndices adaptive_max_pool(const ImageForm& form, const Tensor& x, const Dims& output_size,
+                                   bool wants_indices) {
+  check_not_empty(form, x);
+  const Shape counts = for_each_axis(form.op, "output_size", output_size, form.axes, 1);
+  const int64_t first = x.dim() - form.axes;
+  const auto along = [&](int64_t axis) {
+    return AdaptiveWindows{x.size(axis), counts[axis - first]};
+  };
+  Dims taps;
+  for (int64_t axis = first; axis < x.dim(); ++axis) taps.push_back(along(axis).taps());
+  if (wants_indices || product({taps.begin(), taps.end()}) > most_taps) {
+    return max_along_axes(form, x, counts, wants_indices);
+  }
+  Tensor runs = x;
+  for (int64_t axis = x.dim() - 1; axis >= first; --axis)
+    runs = along(axis).of(form.op, runs, axis);
+  return form.axes == 3 ? max_pool_volumes(runs, taps, {}, false)
+                        : max_pool(form, runs, taps, {}, false);
 }
 
 }  // namespace

@@ -3,9 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/scatter_max.h"
+#include "cpu/scatter_reduce.h"
 #include "dispatch/as_result.h"
 #include "ops/indexing/gather.h"
+#include "ops/indexing/on_host.h"
 #include "ops/indexing/scatter.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
@@ -15,12 +16,43 @@
 namespace retape {
 namespace {
 
+using kernel::cpu::Combination;
+
+// Sorted by index, the factors of each place are a run. Running products within the runs double
+// their reach in each round. Nothing divides, so zeros do no harm.
+Tensor products_in_runs(Tensor y, const Tensor& index, int64_t axis) {
+  for (int64_t reach = 1; reach < index.size(axis); reach *= 2) {
+    const Tensor in_run = index.slice(axis, reach) == index.slice(axis, 0, -reach);
+    const Tensor earlier = where(in_run, y.slice(axis, 0, -reach), 1);
+    y = cat({y.slice(axis, 0, reach), y.slice(axis, reach) * earlier}, axis);
+  }
+  return y;
+}
+
+// For each value, the product of the others that go to its place.
+Tensor other_factors(const Placement& given) {
+  const int64_t axis = given.how.axis;
+  const auto before_each = [axis](const Tensor& y, const Tensor& index) {
+    const Tensor follows = index.slice(axis, 1) == index.slice(axis, 0, -1);
+    const Tensor earlier = where(follows, products_in_runs(y, index, axis).slice(axis, 0, -1), 1);
+    return cat({ones_like(y.slice(axis, 0, 1)), earlier}, axis);
+  };
+  const auto [index, order] = sort(given.index, axis);
+  const Tensor y = gather(given.values, axis, order);
+  const Tensor after_each = flip(before_each(flip(y, axis), flip(index, axis)), axis);
+  return scatter_along(before_each(y, index) * after_each, order, given.how, index.size(axis));
+}
+
 // Inputs: the tensor as it was, the index and the values.
-struct ScatterMax : Op {
+struct ScatterReduce : Op {
   static constexpr std::string_view name = "scatter_reduce";
   kernel::Indexed how;
+  Combination combination;
 
-  void attributes(Attributes& visit) { visit_fields(visit, how); }
+  void attributes(Attributes& visit) {
+    visit_fields(visit, how);
+    visit("combination", combination);
+  }
 
   static TensorType type(const Tensor& x, const Tensor& /*index*/, const Tensor& /*values*/) {
     return type_of(x);
@@ -29,44 +61,52 @@ struct ScatterMax : Op {
   void launch(const Tensor& result, const Tensor& x, const Tensor& index,
               const Tensor& values) const {
     launch_copy(result, x);
-    Launch(name, kernel::cpu::scatter_max(how.axis)).update(result).read(values).read(index).run();
+    Launch launch(name, kernel::cpu::scatter_reduce(combination, how.axis));
+    launch.update(result).read(values).read(index).run();
   }
 
-  static Saves saves(int /*input*/) { return {.inputs = 0b111, .outputs = 0b1}; }
+  Saves saves(int /*input*/) const {
+    return combination == Combination::prod ? Saves{.inputs = 0b111}
+                                            : Saves{.inputs = 0b111, .outputs = 0b1};
+  }
 
-  // All that tie for a place share its gradient.
   void gradients(Backward& pass) const {
+    const Tensor x = pass.input(0);
     const Tensor index = pass.input(1);
+    const Tensor values = pass.input(2);
+    const auto at_index = [&](const Tensor& t) { return gather(t, how.axis, index); };
+    if (combination == Combination::prod) {
+      if (pass.wants(0)) pass.give(0, apply(*this, pass.grad(), index, values));
+      if (pass.wants(2))
+        pass.give(2, at_index(pass.grad() * x) * other_factors({index, values, how}));
+      return;
+    }
+    // All that tie for a place share its gradient.
     const Tensor result = pass.output();
-    const auto at_index = [&](const Tensor& x) { return gather(x, how.axis, index); };
-    const Tensor stayed = (pass.input(0) == result).to(result.dtype());
-    const Tensor won = (pass.input(2) == at_index(result)).to(result.dtype());
+    const Tensor stayed = (x == result).to(result.dtype());
+    const Tensor won = (values == at_index(result)).to(result.dtype());
     const Tensor share = pass.grad() / scatter_add(stayed, how.axis, index, won);
     if (pass.wants(0)) pass.give(0, share * stayed);
     if (pass.wants(2)) pass.give(2, at_index(share) * won);
   }
 
   Tensor batched(const Batch& batch) const {
-    return apply(ScatterMax{{}, shifted(how)}, batch.full(0), batch.full(1), batch.full(2));
+    const ScatterReduce all{{}, shifted(how), combination};
+    return apply(all, batch.full(0), batch.full(1), batch.full(2));
   }
 };
 
-// Sorted by index, the factors of each place are a run. Running products within the runs double
-// their reach in each round, and the last of a run is placed. Nothing divides, so zeros do no harm.
+// The last running product of each run is placed.
 Tensor products_by_place(const Placement& given, const Tensor& ones) {
   const int64_t axis = given.how.axis;
   const auto [index, order] = sort(given.index, axis);
-  Tensor y = gather(given.values, axis, order);
-  for (int64_t reach = 1; reach < index.size(axis); reach *= 2) {
-    const Tensor in_run = index.slice(axis, reach) == index.slice(axis, 0, -reach);
-    const Tensor earlier = where(in_run, y.slice(axis, 0, -reach), 1);
-    y = cat({y.slice(axis, 0, reach), y.slice(axis, reach) * earlier}, axis);
-  }
+  const Tensor y = products_in_runs(gather(given.values, axis, order), index, axis);
   return Placement{index, y, given.how}.onto(ones);
 }
 
-// How many values reach each place. An index that is expanded over a whole axis is counted once.
-Tensor arrivals(const Placement& given, Shape shape) {
+// `start` plus the number of values that reach each place. An index that is expanded over a whole
+// axis is counted once.
+Tensor arrivals(const Placement& given, Shape shape, int64_t start) {
   Tensor index = given.index;
   for (int64_t axis = 0; axis < index.dim() && has_addresses(index); ++axis) {
     if (axis == given.how.axis || index.stride(axis) != 0 || index.shape()[axis] != shape[axis])
@@ -74,8 +114,12 @@ Tensor arrivals(const Placement& given, Shape shape) {
     index = index.slice(axis, 0, 1);
     shape[axis] = index.shape()[axis];
   }
-  return Placement{index, constant(1, int64).expand(index.shape()), given.how, true}.onto(
-      zeros(shape, {int64, index.device()}));
+  // Floats count exactly so far, and save a conversion.
+  const int64_t most = resolve(index.shape()[given.how.axis]);
+  const bool in_floats = given.values.is_floating_point() && !is_unknown(most) && most < 1 << 24;
+  const Dtype dtype = in_floats ? given.values.dtype() : int64;
+  return Placement{index, constant(1, dtype).expand(index.shape()), given.how, true}.onto(
+      full({}, start, {dtype, index.device()}).expand(shape));
 }
 
 // `x` and the values are float32, float64 or int64.
@@ -85,24 +129,28 @@ Tensor combined(const Tensor& x, const Placement& given, ScatterReduction reduce
     const Tensor values = constant(identity, x.dtype()).expand(given.index.shape());
     return include_self ? x : Placement{given.index, values, given.how}.onto(x);
   };
+  const auto by_kernel = [&](Combination combination, Scalar identity) {
+    const ScatterReduce op{{}, given.how, combination};
+    return apply(op, starting_at(identity), given.index, given.values);
+  };
+  using Integers = std::numeric_limits<int64_t>;
+  const bool is_real = x.is_floating_point();
   switch (reduce) {
     case ScatterReduction::sum: return given.onto(starting_at(0));
-    case ScatterReduction::prod: return starting_at(1) * products_by_place(given, ones_like(x));
+    case ScatterReduction::prod:
+      if (is_on_host(x) && !x.is_complex()) return by_kernel(Combination::prod, 1);
+      return starting_at(1) * products_by_place(given, ones_like(x));
     case ScatterReduction::mean: {
       const Tensor total = given.onto(starting_at(0));
-      const Tensor count = clamp_min(arrivals(given, x.shape()) + include_self, 1);
-      return is_inexact(x.dtype()) ? total / count : floor_divide(total, count);
+      const Tensor count = arrivals(given, x.shape(), include_self ? 1 : 0);
+      const Tensor divisor = include_self ? count : clamp_min(count, 1);
+      return is_inexact(x.dtype()) ? total / divisor : floor_divide(total, divisor);
     }
-    case ScatterReduction::amin: {
-      const Placement mirrored{given.index, in_reverse_order(given.values), given.how};
-      return in_reverse_order(
-          combined(in_reverse_order(x), mirrored, ScatterReduction::amax, include_self));
-    }
+    case ScatterReduction::amin:
+      return by_kernel(Combination::min, is_real ? Scalar(INFINITY) : Scalar(Integers::max()));
     case ScatterReduction::amax: break;
   }
-  const Scalar lowest =
-      x.is_floating_point() ? Scalar(-INFINITY) : Scalar(std::numeric_limits<int64_t>::min());
-  return apply(ScatterMax{{}, given.how}, starting_at(lowest), given.index, given.values);
+  return by_kernel(Combination::max, is_real ? Scalar(-INFINITY) : Scalar(Integers::min()));
 }
 
 }  // namespace

@@ -1,10 +1,13 @@
-// Sparse tensors are lookups and scatters on their parts, so they need no rules of their own.
+// Sparse tensors are lookups and scatters on their parts. Only their product has a kernel.
 
 #include "retape/sparse.h"
 
 #include "core/fail.h"
+#include "cpu/sparse_product.h"
 #include "dispatch/as_result.h"
 #include "ops/indexing/gather.h"
+#include "ops/indexing/on_host.h"
+#include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "ops/require.h"
 #include "retape/creation.h"
@@ -33,6 +36,56 @@ Tensor flat_places(const SparseTensor& x) {
   }
   return places;
 }
+
+// Inputs: the values, their rows, their columns, and the dense factor.
+struct SparseProduct : Op {
+  static constexpr std::string_view name = "spmm";
+  int64_t height;
+
+  void attributes(Attributes& visit) { visit("height", height); }
+
+  TensorType type(const Tensor& /*values*/, const Tensor& /*rows*/, const Tensor& /*columns*/,
+                  const Tensor& b) const {
+    return {b.dtype(), {height, b.shape()[1]}};
+  }
+
+  static void launch(const Tensor& result, const Tensor& values, const Tensor& rows,
+                     const Tensor& columns, const Tensor& b) {
+    launch_fill(result, 0);
+    Launch launch(name, kernel::cpu::sparse_product());
+    launch.update(result);
+    for (const Tensor* input : {&values, &rows, &columns, &b}) launch.read(input->contiguous());
+    launch.run();
+  }
+
+  static Saves saves(int input) {
+    return input == 0 ? Saves{.inputs = 0b1110} : Saves{.inputs = 0b0111};
+  }
+
+  static Tensor gradient(const Backward& pass, int input) {
+    const Tensor rows = pass.input(1);
+    const Tensor columns = pass.input(2);
+    if (input == 0) {
+      return sum(index_select(pass.grad(), 0, rows) * index_select(pass.input(3), 0, columns), 1);
+    }
+    const SparseProduct transpose{{}, pass.input_shape(3)[0]};
+    return transpose.of({pass.input(0), columns, rows, pass.grad()});
+  }
+
+  Tensor composite(const Tensors& inputs) const {
+    const Tensor& b = inputs[3];
+    const Tensor factors = b.dim() == 2 ? inputs[0].unsqueeze(1) : inputs[0];
+    const Tensor terms = factors * index_select(b, 0, inputs[2]);
+    const Tensor rows = spread_along(inputs[1], 0, terms.shape());
+    return scatter_along(terms, rows, {.subject = "spmm: row"}, height);
+  }
+
+  Tensor of(const Tensors& inputs) const {
+    const Tensor& b = inputs[3];
+    const bool has_kernel = b.dim() == 2 && b.is_floating_point() && is_on_host(b);
+    return has_kernel ? apply(*this, inputs[0], inputs[1], inputs[2], b) : composite(inputs);
+  }
+};
 
 }  // namespace
 
@@ -94,10 +147,9 @@ Tensor spmm(const SparseTensor& a, const Tensor& b) {
     fail<DtypeError>("spmm: the sparse matrix is ", a.values.dtype(), ", but the dense one is ",
                      b.dtype());
   }
-  const Tensor factors = widened(b.dim() == 2 ? a.values.unsqueeze(1) : a.values);
-  const Tensor terms = factors * index_select(widened(b), 0, a.indices[1]);
-  const Tensor rows = spread_along(a.indices[0], 0, terms.shape());
-  return scatter_along(terms, rows, {.subject = "spmm: row"}, a.shape[0]).to(product_dtype_of(b));
+  const SparseProduct product{{}, a.shape[0]};
+  return product.of({widened(a.values), a.indices[0], a.indices[1], widened(b)})
+      .to(product_dtype_of(b));
 }
 
 }  // namespace retape

@@ -124,36 +124,90 @@ void check_reach(const Tensor& x, const Margins& margins, PadMode mode, int64_t 
   }
 }
 
-// It takes several kernels, but they copy much faster than one gathers.
-Tensor join_margins(const Tensor& x, const Margins& margins, PadMode mode) {
-  const int64_t axis = margins.axis;
-  const auto margin = [&](int64_t first, int64_t count) {
-    if (count == 0) return x.narrow(axis, 0, 0);
-    const int64_t start = source_of(mode, first, x.size(axis));
-    if (mode == PadMode::circular) return x.narrow(axis, start, count);
-    if (mode == PadMode::reflect) return flip(x.narrow(axis, start - count + 1, count), axis);
-    Shape shape = x.shape();
-    shape[axis] = count;
-    return x.narrow(axis, start, 1).expand(shape);
-  };
-  return cat({margin(-margins.before, margins.before), x, margin(x.size(axis), margins.after)},
-             axis);
+// The places in an axis of `size` that show at `count` places, where `place(i)` gives each.
+Tensor sources_of(PadMode mode, int64_t size, int64_t count, const auto& place) {
+  const Tensor sources = allocate_constant("pad", {int64, {count}});
+  auto* source = reinterpret_cast<int64_t*>(impl(sources).first_element());
+  for (int64_t i = 0; i < count; ++i) source[i] = source_of(mode, place(i), size);
+  return sources;
 }
 
-Tensor pad_with_own_elements(const Tensor& x, const Margins& margins, PadMode mode) {
+// Margins of the input's own elements. Each side and corner is a strided view of the input, and
+// copying those is much faster than a gather.
+struct PadWithViews : LinearOp {
+  static constexpr std::string_view name = "pad";
+  PadMode mode;
+  Shape before;
+  Shape after;
+
+  void attributes(Attributes& visit) {
+    visit("mode", mode);
+    visit("before", before);
+    visit("after", after);
+  }
+
+  TensorType type(const Tensor& x) const {
+    Shape shape = x.shape();
+    for (int64_t axis = 0; axis < x.dim(); ++axis) shape[axis] = margins_of(axis).size_around(x);
+    return {x.dtype(), shape};
+  }
+
+  void launch(const Tensor& result, const Tensor& x, int64_t axis = 0) const {
+    if (axis == x.dim()) return launch_copy(result, x);
+    const int64_t size = x.size(axis);
+    const auto copy = [&](int64_t first, int64_t count, int64_t step) {
+      if (count == 0) return;
+      const int64_t start = source_of(mode, first, size);
+      launch(alias(result, sliced(layout_of(result), axis, first + before[axis], count)),
+             alias(x, sliced(layout_of(x), axis, start, count, step)), axis + 1);
+    };
+    const int64_t step = mode == PadMode::reflect ? -1 : mode == PadMode::replicate ? 0 : 1;
+    copy(0, size, 1);
+    copy(-before[axis], before[axis], step);
+    copy(size, after[axis], step);
+  }
+
+  Tensor gradient(const Backward& pass, int /*input*/) const {
+    Tensor g = pass.grad();
+    for (int64_t axis = 0; axis < g.dim(); ++axis) {
+      if (margins_of(axis).is_none()) continue;
+      const int64_t size = pass.input_shape(0)[axis];
+      const int64_t first = before[axis];
+      const auto place = [&](int64_t i) { return i < first ? i - first : i - first + size; };
+      const Tensor outside = cat({g.narrow(axis, 0, first), g.slice(axis, first + size)}, axis);
+      g = index_add(g.narrow(axis, first, size), axis,
+                    sources_of(mode, size, first + after[axis], place), outside);
+    }
+    return g;
+  }
+
+  Tensor batched(const Batch& batch) const {
+    PadWithViews all = *this;
+    all.before.insert(0, 0);
+    all.after.insert(0, 0);
+    return apply(all, batch[0]);
+  }
+
+  Margins margins_of(int64_t axis) const { return {axis, before[axis], after[axis]}; }
+};
+
+Tensor pad_with_views(const Tensor& x, std::span<const Margins> all_margins, PadMode mode) {
+  PadWithViews op{{}, mode, Shape::filled(x.dim(), 0), Shape::filled(x.dim(), 0)};
+  for (const Margins& margins : all_margins) {
+    check_reach(x, margins, mode, x.size(margins.axis));
+    op.before[margins.axis] = margins.before;
+    op.after[margins.axis] = margins.after;
+  }
+  return apply(op, x);
+}
+
+Tensor pad_by_gathering(const Tensor& x, const Margins& margins, PadMode mode) {
   const int64_t size = resolve(x.shape()[margins.axis]);
   const TensorType type{int64, {margins.size_around(x)}};
   if (has_unknown(type.shape)) return index_select(x, margins.axis, allocate("pad", type, meta));
   if (!margins.is_none()) check_reach(x, margins, mode, size);
-  if (element_count(x.shape()) > 4096 && margins.cut().is_none()) {
-    return join_margins(x, margins, mode);
-  }
-  const Tensor sources = allocate_constant("pad", type);
-  auto* source = reinterpret_cast<int64_t*>(impl(sources).first_element());
-  for (int64_t place = 0; place < type.shape[0]; ++place) {
-    source[place] = source_of(mode, place - margins.before, size);
-  }
-  return index_select(x, margins.axis, sources);
+  const auto place = [&](int64_t i) { return i - margins.before; };
+  return index_select(x, margins.axis, sources_of(mode, size, type.shape[0], place));
 }
 
 }  // namespace
@@ -173,12 +227,16 @@ Tensor pad(const Tensor& x, const std::vector<int64_t>& margins, const PadOption
   if (options.value.to<double>() != 0) {
     fail<ValueError>("pad: the value ", options.value, " has a meaning only in the constant mode");
   }
+  const auto only_adds = [](const Margins& pair) { return pair.cut().is_none(); };
+  if (element_count(x.shape()) > 4096 && std::ranges::all_of(by_axis, only_adds)) {
+    return pad_with_views(x, by_axis, options.mode);
+  }
   Tensor result = by_axis.empty() ? x.clone() : x;
   for (const Margins& pair : by_axis) {
     // As in PyTorch, only a circle closes over what is left after a cut.
     result = options.mode == PadMode::circular
-                 ? pad_with_own_elements(cropped(result, pair), pair.added(), options.mode)
-                 : pad_with_own_elements(result, pair, options.mode);
+                 ? pad_by_gathering(cropped(result, pair), pair.added(), options.mode)
+                 : pad_by_gathering(result, pair, options.mode);
   }
   return result;
 }

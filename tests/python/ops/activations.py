@@ -56,6 +56,9 @@ ROWS = [
     Row(
         "x, y = x * 1, x * 2; F.selu(x[:2], True); F.threshold(y[2:], 0.1, 5, True); x, y", real(6)
     ),
+    Row(
+        "x = x * 3; (F.hardswish(x), F.softshrink(x), F.celu(x), F.hardswish(x * 1, True))", real(9)
+    ),
     Row("(F.prelu(x, y), F.prelu(x, y[0]))", real(2, 3, 2), real(3)),
     # PyTorch's gradient has the 1 / 6 of a float32.
     Row("lib.nn.Hardsigmoid()(x)", between(-5, 5, 7), torch="F.relu6(x + 3) / 6"),

@@ -3,7 +3,7 @@
 import math
 
 import retape
-from ops import Error, Row, exactly, flags, given, integers, real, shuffled
+from ops import Error, Row, between, exactly, fixed, flags, given, integers, real, shuffled
 from retape import DtypeError, ShapeError
 
 REDUCTIONS = ["sum", "prod", "mean", "amax", "amin"]
@@ -47,6 +47,14 @@ def lookups():
         source += "; (f(True), f(False))"
         yield Row(source, real(2, 4), integers(2, 5, high=3), real(2, 5))
         yield Row(source, integers(3, 4, low=-3), integers(2, 7, high=3), integers(2, 9, low=-3))
+        source = f"x.scatter_reduce(1, y[:, None].expand_as(z), z, {reduce!r})"
+        yield Row(source, real(2, 3, 2), integers(4, high=3), real(2, 4, 2))
+        # Large enough for threads, which share the last axis and then the first.
+        source = f"[x.scatter_reduce(axis, y, z, {reduce!r}) for axis in (0, 1)]"
+        large = real(33, 150), integers(33, 131, high=33), between(0.9, 1.1, 33, 131)
+        yield Row(source, *map(fixed, large))
+    zeros = exactly([[1, 0, 5], [2, 2, 3]]), PLACES, exactly([[0, 4, 0, 3], [2, 0, 3, 0]])
+    yield Row("x.scatter_reduce(1, y, z, 'prod')", *zeros, orders=1)
     source = "x.scatter_reduce(0, y[:, None].expand(5, 2), z, 'mean')"
     yield from (Row(source, real(3, n), integers(5, high=3), real(5, 2)) for n in (2, 4))
     ties = exactly([[1, 0, 5], [2, 2, 3]]), PLACES, exactly([[1, 4, 1, 0], [2, 0, 3, 2]])

@@ -16,6 +16,12 @@ ALL_PARTS = "return_inverse=True, return_counts=True"
 def summaries():
     yield Row("(x.nansum(), x.nansum(1, True), x.nanmean(0), x.nanmean((0, 1)))", real(3, 4))
     yield Row("(x.nansum(1), x.nanmean(1), x.nanmean(0), *x.aminmax(dim=1))", GAPS)
+    yield Row("x.nansum(1) ** 2", exactly([[1, math.nan, 3], [math.nan] * 3]), smooth=False)
+    # Infinities of both signs give a NaN, which a later part of the sum must not skip.
+    gaps = given([[[math.inf, -math.inf, 1]] * 2, [[math.nan, 2, 3]] * 2])
+    yield Row("(x.nansum((0, 2)), x[..., :1].nansum(2), x.nansum(0, dtype=lib.float32))", gaps)
+    source = "(x.median(1).values, y.median(1).values, *(y.kthvalue(k).values for k in (3, 99)))"
+    yield Row(source, fixed(real(3, 300)), integers(2, 100, low=-3, high=3))
     yield Row("(*lib.var_mean(x), *lib.std_mean(x, 1, correction=0, keepdim=True))", real(3, 4))
     yield Row("(*x.median(1), *x.median(0, True), x.median(), *x.kthvalue(2))", real(3, 4))
     yield Row("(x.median(), *x.median(1))", TIES, smooth=False)

@@ -60,6 +60,10 @@ ROWS = [
         Row(f"F.pad(x, (0, 3, 2, 1), '{mode}')", real(2, 33, 70), smooth=False)
         for mode in PAD_LAYERS
     ),
+    *(
+        Row(f"F.pad(x.mT, (2, 1, 3, 4, 1, 2), '{mode}')", real(2, 3, 141, 5), smooth=False)
+        for mode in ["reflect", "replicate", "circular"]
+    ),
     Row("x.flip(1)", real(3, 37)),
     Row("(F.pad(x, (1, 2), value=2.5), lib.nn.ConstantPad2d((1, 0, -1, 2), -1)(x))", real(2, 3)),
     Row("(F.pad(x, (1, 1), value=7), F.pad(x, ()), x.tril(), x.trace(), x.diag())", integers(3, 3)),

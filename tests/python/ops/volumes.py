@@ -1,7 +1,7 @@
 """Three spatial axes, and pixels that move."""
 
 import retape
-from ops import Error, Row, between, fixed, given, positive, real
+from ops import Error, Row, between, exactly, fixed, given, positive, real
 from retape import ShapeError
 
 ROWS = [
@@ -23,6 +23,9 @@ ROWS = [
     Row("F.avg_pool3d(x, 2, divisor_override=3)", real(1, 2, 2, 4)),
     Row("(lib.nn.AdaptiveMaxPool1d(3)(x), *F.adaptive_max_pool2d(x, (2, 3), True))", real(2, 4, 5)),
     Row("lib.nn.AdaptiveMaxPool3d((2, 4, None), True)(x)", real(1, 1, 5, 3, 2)),
+    Row("[F.adaptive_max_pool2d(x, n) for n in (1, 2, 3, (5, 7))]", real(2, 4, 6)),
+    Row("F.adaptive_max_pool3d(x, (2, 3, 1))", real(1, 5, 4, 2)),
+    Row("F.adaptive_max_pool2d(x, (1, 2))", exactly([[[0, 2, 2], [2, 2, 0]]]), smooth=False),
     Row("F.adaptive_max_pool2d(x, (1, 2), True)", given([[[0, 2, 2], [2, 2, 0]]])),
     Row("lib.nn.Unfold((2, 3), (2, 1), 1, (1, 2))(x)", real(1, 2, 3, 4)),
     Row("lib.nn.Fold((3, 4), (2, 3), 1, (0, 1), (1, 2))(x)", real(1, 12, 4)),
