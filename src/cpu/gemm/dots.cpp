@@ -84,12 +84,12 @@ HWY_INLINE void dot(const T* const (&a)[rows], const T* const (&b)[columns], int
   for (int j = 0; j < columns; ++j) sum_lanes(tag, sums[j], totals[j] + first_row);
 }
 
-// Writes one column of c.
+// Writes the first `count` rows of one column of c.
 template <class T>
-HWY_INLINE void store(const Product& product, int64_t column, const T* totals) {
+HWY_INLINE void store(const Product& product, int64_t column, const T* totals, int64_t count) {
   T* const c = product.c.elements<T>();
   const T* const bias = product.bias.elements<T>();
-  for (int64_t i = 0; i < product.m; ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     T& result = c[product.c.offset(i, column)];
     T sum = static_cast<T>(product.alpha) * totals[i];
     if (product.beta != 0) sum += static_cast<T>(product.beta) * result;
@@ -115,7 +115,7 @@ HWY_NOINLINE void cover(const Product& product, int64_t column = 0) {
       }
       dot<lanes>(a, b, product.k, totals, row);
     }
-    for (int j = 0; j < columns; ++j) store(product, column + j, totals[j]);
+    for (int j = 0; j < columns; ++j) store(product, column + j, totals[j], product.m);
   }
   if constexpr (columns > 1) {
     if (column < product.n) cover<T, lanes, columns / 2>(product, column);
@@ -143,7 +143,7 @@ HWY_NOINLINE void lone_dot(const Product& product) {
     sum = fma(Pack<T>::load(a + term, width), Pack<T>::load(b + term, width), sum);
   }
   const T total = hn::GetLane(hn::SumOfLanes(typename Pack<T>::Tag{}, sum.raw));
-  store(product, 0, &total);
+  store(product, 0, &total, 1);
 }
 
 template <class T>

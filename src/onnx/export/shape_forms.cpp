@@ -119,7 +119,7 @@ Names pad_form(const TracedOp& op) {
   return {op.narrowed(op.node("Pad", {op.wide(0), op.node.list(pads), value}))};
 }
 
-Names pad_with_views_form(const TracedOp& op) {
+Names pad_by_copying_form(const TracedOp& op) {
   Builder& node = op.node;
   const auto mode = static_cast<nn::PadMode>(op.integer("mode"));
   Integers pads = op.integers("before");
@@ -221,7 +221,7 @@ Forms shape_forms() {
       {"Join", join_form},
       {"Flip", flip_form},
       {"Pad", pad_form},
-      {"PadWithViews", pad_with_views_form},
+      {"PadByCopying", pad_by_copying_form},
       {"TakeRegion", take_region_form},
       {"PlaceRegion", place_region_form},
   };

@@ -65,6 +65,23 @@ struct Stencil {
   Tensor weights;
 };
 
+// (N, C, pixels) -> (N, C, points). Many channels are worth moving last, where they are read as
+// rows.
+Tensor mixed(const Tensor& images, const Stencil& stencil) {
+  const int64_t channels = resolve(images.shape()[1]);
+  const Shape taps{stencil.places.shape()[1], stencil.places.shape()[2]};
+  const Tensor places = flatten(stencil.places, 1);
+  if (channels < 16) {
+    const Tensor pixels = gather(images, 2, places.unsqueeze(1).expand({-1, channels, -1}));
+    return sum(unflatten(pixels, 2, taps) * stencil.weights.unsqueeze(1), 2);
+  }
+  const Tensor rows = gather(images.transpose(1, 2).contiguous(), 1,
+                             places.unsqueeze(2).expand({-1, -1, channels}));
+  return sum(unflatten(rows, 1, taps) * stencil.weights.unsqueeze(3), 1)
+      .transpose(1, 2)
+      .contiguous();
+}
+
 // One axis of the image that `grid_sample` reads. Places count in pixels from the first centre.
 struct SampledAxis {
   double size;
@@ -226,10 +243,7 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions&
                               1, 2),
                       flatten(all.weights.unsqueeze(2) * own.weights.unsqueeze(1), 1, 2)};
   }
-  const Shape& taps = all.places.shape();
-  const Tensor index = flatten(all.places, 1).unsqueeze(1).expand({-1, x.shape()[1], -1});
-  const Tensor pixels = unflatten(gather(flatten(images, 2), 2, index), 2, {taps[1], taps[2]});
-  return as_result(unflatten(sum(pixels * all.weights.unsqueeze(1), 2), 2,
+  return as_result(unflatten(mixed(flatten(images, 2), all), 2,
                              {grid.shape().begin() + 1, grid.shape().end() - 1}));
 }
 

@@ -2,8 +2,10 @@
 
 #include "core/fail.h"
 #include "core/size_operations.h"
+#include "cpu/padded_copy.h"
 #include "ops/in_place.h"
 #include "ops/pointwise.h"
+#include "ops/precision.h"
 #include "ops/shape/region.h"
 #include "retape/ops/indexing.h"
 #include "retape/ops/shape.h"
@@ -132,9 +134,8 @@ Tensor sources_of(PadMode mode, int64_t size, int64_t count, const auto& place) 
   return sources;
 }
 
-// Margins of the input's own elements. Each side and corner is a strided view of the input, and
-// copying those is much faster than a gather.
-struct PadWithViews : LinearOp {
+// Margins of the input's own elements. It copies whole rows, which is much faster than a gather.
+struct PadByCopying : LinearOp {
   static constexpr std::string_view name = "pad";
   PadMode mode;
   Shape before;
@@ -152,14 +153,32 @@ struct PadWithViews : LinearOp {
     return {x.dtype(), shape};
   }
 
-  void launch(const Tensor& result, const Tensor& x, int64_t axis = 0) const {
+  void launch(const Tensor& result, const Tensor& x) const {
+    const int64_t last = x.dim() - 1;
+    bool pads_planes = last > 0;
+    for (int64_t axis = 0; axis < last - 1; ++axis) pads_planes &= margins_of(axis).is_none();
+    if (!pads_planes || x.device() != cpu || x.is_complex() || is_half(x))
+      return copy_blocks(result, x, 0);
+
+    const auto planes = [](const Tensor& t) { return t.view({-1, t.size(-2), t.size(-1)}); };
+    Launch launch(name, kernel::cpu::padded_copy());
+    launch.write(planes(result)).read(planes(x.contiguous()));
+    for (const int64_t axis : {last - 1, last}) {
+      const auto place = [&](int64_t i) { return i - before[axis]; };
+      launch.read(sources_of(mode, x.size(axis), result.size(axis), place));
+    }
+    launch.read(constant(before[last], int64)).run();
+  }
+
+  // The interior, and each side and corner, is a strided view of the input.
+  void copy_blocks(const Tensor& result, const Tensor& x, int64_t axis) const {
     if (axis == x.dim()) return launch_copy(result, x);
     const int64_t size = x.size(axis);
     const auto copy = [&](int64_t first, int64_t count, int64_t step) {
       if (count == 0) return;
       const int64_t start = source_of(mode, first, size);
-      launch(alias(result, sliced(layout_of(result), axis, first + before[axis], count)),
-             alias(x, sliced(layout_of(x), axis, start, count, step)), axis + 1);
+      copy_blocks(alias(result, sliced(layout_of(result), axis, first + before[axis], count)),
+                  alias(x, sliced(layout_of(x), axis, start, count, step)), axis + 1);
     };
     const int64_t step = mode == PadMode::reflect ? -1 : mode == PadMode::replicate ? 0 : 1;
     copy(0, size, 1);
@@ -182,7 +201,7 @@ struct PadWithViews : LinearOp {
   }
 
   Tensor batched(const Batch& batch) const {
-    PadWithViews all = *this;
+    PadByCopying all = *this;
     all.before.insert(0, 0);
     all.after.insert(0, 0);
     return apply(all, batch[0]);
@@ -191,8 +210,8 @@ struct PadWithViews : LinearOp {
   Margins margins_of(int64_t axis) const { return {axis, before[axis], after[axis]}; }
 };
 
-Tensor pad_with_views(const Tensor& x, std::span<const Margins> all_margins, PadMode mode) {
-  PadWithViews op{{}, mode, Shape::filled(x.dim(), 0), Shape::filled(x.dim(), 0)};
+Tensor pad_by_copying(const Tensor& x, std::span<const Margins> all_margins, PadMode mode) {
+  PadByCopying op{{}, mode, Shape::filled(x.dim(), 0), Shape::filled(x.dim(), 0)};
   for (const Margins& margins : all_margins) {
     check_reach(x, margins, mode, x.size(margins.axis));
     op.before[margins.axis] = margins.before;
@@ -229,7 +248,7 @@ Tensor pad(const Tensor& x, const std::vector<int64_t>& margins, const PadOption
   }
   const auto only_adds = [](const Margins& pair) { return pair.cut().is_none(); };
   if (element_count(x.shape()) > 4096 && std::ranges::all_of(by_axis, only_adds)) {
-    return pad_with_views(x, by_axis, options.mode);
+    return pad_by_copying(x, by_axis, options.mode);
   }
   Tensor result = by_axis.empty() ? x.clone() : x;
   for (const Margins& pair : by_axis) {

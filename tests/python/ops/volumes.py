@@ -24,6 +24,12 @@ ROWS = [
     Row("(lib.nn.AdaptiveMaxPool1d(3)(x), *F.adaptive_max_pool2d(x, (2, 3), True))", real(2, 4, 5)),
     Row("lib.nn.AdaptiveMaxPool3d((2, 4, None), True)(x)", real(1, 1, 5, 3, 2)),
     Row("[F.adaptive_max_pool2d(x, n) for n in (1, 2, 3, (5, 7))]", real(2, 4, 6)),
+    Row(
+        "F.grid_sample(x, y, align_corners=False)",
+        real(2, 17, 2, 3),
+        between(-1, 1, 2, 1, 5, 2),
+        orders=1,
+    ),
     Row("F.adaptive_max_pool3d(x, (2, 3, 1))", real(1, 5, 4, 2)),
     Row("F.adaptive_max_pool2d(x, (1, 2))", exactly([[[0, 2, 2], [2, 2, 0]]]), smooth=False),
     Row("F.adaptive_max_pool2d(x, (1, 2), True)", given([[[0, 2, 2], [2, 2, 0]]])),
