@@ -53,10 +53,15 @@ struct Reduce {
     input,   ///< (outer, n, inner)
   };
 
-  enum class Kind : std::uint8_t { sum, sum_of_squares, prod, max, min, argmax, argmin };
+  enum class Kind : std::uint8_t { sum, sum_of_squares, prod, max, min, argmax, argmin, nansum };
 
   Kind kind{};
   double divisor = 1;  ///< Of a floating sum.
+
+  /// The kind that joins results for parts of the input.
+  Kind joining() const {
+    return kind == Kind::sum_of_squares || kind == Kind::nansum ? Kind::sum : kind;
+  }
 
   static constexpr SideEffect side_effect() { return SideEffect::none; }
   bool operator==(const Reduce&) const = default;
@@ -84,7 +89,7 @@ struct Scan {
   bool operator==(const Scan&) const = default;
 };
 
-/// The places of each row's first k elements in sorted order. It is stable, and NaN is the largest.
+/// The places of k elements of each row in sorted order. It is stable, and NaN is the largest.
 /// All operands are dense.
 struct Argsort {
   enum Place : std::uint8_t {
@@ -96,6 +101,7 @@ struct Argsort {
   static constexpr std::int64_t scratch_per_element = 4;
 
   bool descending = false;
+  std::int64_t skipped = 0;  ///< So many come before the k.
 
   static constexpr SideEffect side_effect() { return SideEffect::none; }
   bool operator==(const Argsort&) const = default;

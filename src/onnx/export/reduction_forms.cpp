@@ -27,6 +27,13 @@ Names sum_form(const TracedOp& op) {
   return {op.narrowed(reduced(op, op.flag("averages") ? "ReduceMean" : "ReduceSum", terms_of(op)))};
 }
 
+Names nansum_form(const TracedOp& op) {
+  const Name x = op.wide(0);
+  const Name zero = op.node.number(0, TracedOp::wide(op.dtype(0)));
+  return {
+      op.narrowed(reduced(op, "ReduceSum", op.node("Where", {op.node("IsNaN", {x}), zero, x})))};
+}
+
 Names prod_form(const TracedOp& op) {
   return {op.narrowed(reduced(op, "ReduceProd", terms_of(op)))};
 }
@@ -74,8 +81,12 @@ Names extreme_form(const TracedOp& op) {
 }
 
 Names argsort_form(const TracedOp& op) {
-  return {op.node.add("TopK", 2, {op.wide(0), op.node.list({op.integer("kept")})},
-                      {{"axis", op.integer("axis")}, {"largest", op.integer("descending")}})[1]};
+  const int64_t axis = op.integer("axis");
+  const int64_t skipped = op.has("skipped") ? op.integer("skipped") : 0;
+  const int64_t end = skipped == 0 ? op.integer("kept") : skipped + op.integer("kept");
+  const Name places = op.node.add("TopK", 2, {op.wide(0), op.node.list({end})},
+                                  {{"axis", axis}, {"largest", op.integer("descending")}})[1];
+  return {skipped == 0 ? places : op.node.slice(places, axis, skipped, end)};
 }
 
 Names scan_form(const TracedOp& op) {
@@ -96,6 +107,7 @@ Names softmax_form(const TracedOp& op) {
 
 Forms reduction_forms() {
   return {{"Sum", sum_form},
+          {"NanSum", nansum_form},
           {"Prod", prod_form},
           {"CollapseSum", collapse_sum_form},
           {"SumOfSquares", sum_of_squares_form},

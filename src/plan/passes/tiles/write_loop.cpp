@@ -146,8 +146,7 @@ class LoopWriter {
   void reduce_by_tile(Step& step, Use& result) {
     Reduce join;
     if (auto* reduce = std::get_if<Reduce>(&step.primitive)) {
-      join = {reduce->kind == Reduce::Kind::sum_of_squares ? Reduce::Kind::sum : reduce->kind,
-              std::exchange(reduce->divisor, 1)};
+      join = {reduce->joining(), std::exchange(reduce->divisor, 1)};
     }
     if (join == Reduce{} && !has_one_tile_in_each_share() &&
         loop_.tiles() * bytes_of(result) > most_bytes_by_tile) {
