@@ -1,4 +1,4 @@
-// Mixed precision: float32 weights, with products in half precision.
+// Mixed precision: float32 weights, with products in float16 or bfloat16.
 #pragma once
 
 #include <memory>
@@ -14,9 +14,10 @@ struct AutocastOptions {
   bool enabled = true;
 };
 
-/// For its lifetime, on this thread, products of float32 tensors on that kind of device run in half
-/// precision, while sums, losses and normalisation of half tensors give float32. Put the forward
-/// pass and the loss under it. The backward pass follows them, wherever it is called.
+/// For its lifetime, on this thread, products of float32 tensors on that kind of device run in
+/// float16 or bfloat16, while sums, losses and normalisation of 16-bit tensors give float32. Put
+/// the forward pass and the loss under it. The backward pass uses the same dtypes, wherever it is
+/// called.
 class [[nodiscard]] Autocast {
  public:
   explicit Autocast(Device device_type, const AutocastOptions& options = {});
@@ -53,14 +54,16 @@ class GradScaler {
  public:
   explicit GradScaler(Device device = cpu, const GradScalerOptions& options = {});
 
+  /// The loss times the current scale.
   Tensor scale(const Tensor& loss) const;
-  /// Gives the gradients their true size before `step` would, as clipping needs.
+  /// Divides the gradients by the scale before `step` would, as clipping needs.
   void unscale_(const optim::Optimizer& optimizer) const;
   /// Takes the optimizer's step, unless a gradient holds an infinity or a NaN.
   void step(optim::Optimizer& optimizer) const;
-  /// Lowers the scale if a step was skipped since the last call, and now and then raises it.
+  /// Lowers the scale if a step was skipped since the last call, and raises it after
+  /// `growth_interval` good steps.
   void update() const;
-  /// Sets the scale instead.
+  /// Sets the scale to `new_scale`.
   void update(double new_scale) const;
 
   double get_scale() const;

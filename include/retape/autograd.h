@@ -10,8 +10,9 @@
 
 namespace retape {
 
-/// Whether ops on this thread go on the tape. Each thread starts with it on.
+/// Whether ops on this thread are recorded on the tape. Each thread starts with recording on.
 bool is_grad_enabled();
+/// Turns recording on the tape on or off, for this thread.
 void set_grad_enabled(bool enabled);
 
 /// Sets this thread's grad mode for its lifetime.
@@ -26,15 +27,18 @@ class [[nodiscard]] GradMode {
   bool before_;
 };
 
+/// For its lifetime, ops on this thread stay off the tape.
 struct [[nodiscard]] NoGrad : GradMode {
   NoGrad() : GradMode(false) {}
 };
 
+/// For its lifetime, ops on this thread go on the tape, even inside a `NoGrad`.
 struct [[nodiscard]] EnableGrad : GradMode {
   EnableGrad() : GradMode(true) {}
 };
 
-/// From `Tensor::register_hook`. The hook stays until `remove`, even if the handle doesn't.
+/// The result of `Tensor::register_hook`. The hook stays until `remove`, even after the handle is
+/// destroyed.
 class HookHandle {
  public:
   explicit HookHandle(std::weak_ptr<std::function<Tensor(const Tensor&)>> hook)
@@ -50,10 +54,11 @@ class HookHandle {
 
 /// For `Tensor::backward`.
 struct BackwardOptions {
-  Tensor gradient = {};                   ///< Of the tensor itself. A scalar needs none.
-  std::optional<bool> retain_graph = {};  ///< Allow another pass. It follows `create_graph`.
-  bool create_graph = false;              ///< Put the pass on the tape, for higher derivatives.
-  std::vector<Tensor> inputs = {};        ///< If any, only these collect a gradient.
+  Tensor gradient = {};  ///< The gradient of the tensor itself. A scalar needs none.
+  /// Allow another pass. By default it is `create_graph`.
+  std::optional<bool> retain_graph = {};
+  bool create_graph = false;        ///< Put the pass on the tape, for higher derivatives.
+  std::vector<Tensor> inputs = {};  ///< If any, only these collect a gradient.
 };
 
 namespace autograd {
@@ -72,20 +77,23 @@ struct GradOptions {
   std::vector<Tensor> grad_outputs = {};  ///< One for each output. Scalars need none.
   std::optional<bool> retain_graph = {};
   bool create_graph = false;
-  bool allow_unused = false;       ///< An input that no output depends on gets an undefined tensor,
-  bool materialize_grads = false;  ///< or zeros. With neither, it is an error.
+  /// An input that no output depends on gets an undefined tensor, not an error.
+  bool allow_unused = false;
+  bool materialize_grads = false;  ///< Such an input gets zeros.
 };
 
 /// The gradient of the outputs' sum for each input. It changes no leaf's `grad()`.
 std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
                          const GradOptions& options = {});
 
-/// While it is on for a thread, the first op that gives a NaN, forward or backward, throws an
-/// AutogradError that names it. It is slow, and compiled functions run eagerly under it.
+/// Whether anomaly detection is on for this thread, so that the first op that gives a NaN is an
+/// error.
 bool is_anomaly_enabled();
+/// While this is on for a thread, the first op that gives a NaN, forward or backward, throws an
+/// AutogradError that names the op. It is slow, and compiled functions run eagerly under it.
 void set_detect_anomaly(bool enabled);
 
-/// Turns that on for its lifetime.
+/// Turns anomaly detection on for its lifetime.
 class [[nodiscard]] DetectAnomaly {
  public:
   DetectAnomaly() { set_detect_anomaly(true); }

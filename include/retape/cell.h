@@ -13,7 +13,7 @@ namespace detail {
 struct CellState {
   double value = 0;
   bool is_data = false;     // Kernels read it when they run, so a plan needs no guard on it.
-  bool only_rises = false;  // A plan that it has outdated will never hold again.
+  bool only_rises = false;  // A plan that a change has outdated is never valid again.
 };
 
 double read_cell(const std::shared_ptr<CellState>& cell);
@@ -23,8 +23,8 @@ void advance_cell(CellState& cell);
 
 }  // namespace detail
 
-/// A number or flag that is read and assigned like a plain one, and that `compile` can see: a pure
-/// step that read it is recorded again when it changes.
+/// A number or flag that is read and assigned like a plain variable, and that `compile` can see: a
+/// pure step that read it is recorded again when it changes.
 template <class T>
 requires std::is_arithmetic_v<T>
 class Cell {

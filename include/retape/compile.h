@@ -13,11 +13,11 @@ namespace retape {
 
 class Graph;
 
-/// A function that differs from the one it was made from in time, memory and rounding alone. A copy
-/// shares its plans.
+/// The result of `compile`: it computes what the original function does, up to rounding, in less
+/// time and memory. A copy shares the plans.
 ///
-/// Its own code runs on each call, while its kernels are queued and run as cached plans. That code
-/// is skipped too if it is a module made of retape's layers, or is said to be `pure`.
+/// The function's own code runs on each call, while its kernels are queued and run as cached plans.
+/// That code is skipped too for a module made of retape's layers, or with the option `pure`.
 template <class Function>
 class Compiled {
  public:
@@ -30,8 +30,8 @@ class Compiled {
     return run(*function_, arguments...);
   }
 
-  /// Writes the result, one tensor, into `out` and records no gradient. Once it is warm, this takes
-  /// no memory from the system.
+  /// Writes the result, a single tensor, into `out` and records no gradient. After the first calls,
+  /// this allocates no memory from the system.
   template <class... Arguments>
   void into(const Tensor& out, const Arguments&... arguments) const {
     const NoGrad no_grad;
@@ -41,7 +41,7 @@ class Compiled {
     run(write, out, arguments...);
   }
 
-  /// The gear of the latest call, what keeps it from the next, and the kernels of its plans.
+  /// How the latest call ran, what prevents a faster way, and the kernels of its plans.
   std::string explain() const { return gearbox_->explain(); }
 
  private:

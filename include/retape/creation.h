@@ -12,32 +12,39 @@
 
 namespace retape {
 
-/// These have the default dtype. `empty` leaves the values unset.
+/// A new tensor whose values are unset, in the default dtype unless `dtype` is given.
 Tensor empty(const Shape& shape, const TensorOptions& options = {});
+/// A new tensor of zeros, in the default dtype unless `dtype` is given.
 Tensor zeros(const Shape& shape, const TensorOptions& options = {});
+/// A new tensor of ones, in the default dtype unless `dtype` is given.
 Tensor ones(const Shape& shape, const TensorOptions& options = {});
 
-/// The dtype follows the kind of `value`: bool, int64, the default dtype, or its complex form.
+/// A new tensor filled with `value`, whose kind sets the dtype: bool, int64, the default dtype, or
+/// its complex form.
 Tensor full(const Shape& shape, Scalar value, const TensorOptions& options = {});
 
-/// These have the shape, dtype and device of `input`, and are contiguous.
+/// A contiguous tensor of unset values, with the shape, dtype and device of `input`.
 Tensor empty_like(const Tensor& input, const TensorOptions& options = {});
+/// A contiguous tensor of zeros, with the shape, dtype and device of `input`.
 Tensor zeros_like(const Tensor& input, const TensorOptions& options = {});
+/// A contiguous tensor of ones, with the shape, dtype and device of `input`.
 Tensor ones_like(const Tensor& input, const TensorOptions& options = {});
+/// A contiguous tensor filled with `value`, with the shape, dtype and device of `input`.
 Tensor full_like(const Tensor& input, Scalar value, const TensorOptions& options = {});
 
-/// start, start + step and so on, without `end`. It is int64 if all three are integers.
+/// The vector `start`, `start + step` and so on, up to but without `end`. By default it counts from
+/// 0 in steps of 1. The dtype is int64 if all three are integers.
 Tensor arange(Scalar end, const TensorOptions& options = {});
 Tensor arange(Scalar start, Scalar end, const TensorOptions& options = {});
 Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options = {});
 
-/// `steps` evenly spaced values from `start` to `end`, both included.
+/// A vector of `steps` evenly spaced values from `start` to `end`, both included.
 Tensor linspace(double start, double end, int64_t steps, const TensorOptions& options = {});
-/// `base` to the power of each of those.
+/// A vector of `steps` powers of `base`, with evenly spaced exponents from `start` to `end`.
 Tensor logspace(double start, double end, int64_t steps, double base = 10,
                 const TensorOptions& options = {});
 
-/// An (n, m) matrix with ones on its diagonal.
+/// An (n, m) matrix with ones on its diagonal and zeros elsewhere. Without `m`, it is square.
 Tensor eye(int64_t n, const TensorOptions& options = {});
 Tensor eye(int64_t n, int64_t m, const TensorOptions& options = {});
 
@@ -58,7 +65,8 @@ class NestedValues {
   std::vector<Scalar> numbers_;
 };
 
-/// A tensor of the given values. The dtype follows their kind, as in `full`.
+/// A new tensor with a copy of the given values. Their kind sets the dtype: bool, int64, the
+/// default dtype, or its complex form.
 Tensor tensor(const NestedValues& values, const TensorOptions& options = {});
 
 struct BlobOptions {
@@ -71,7 +79,7 @@ struct BlobOptions {
 /// A tensor over the caller's memory, without a copy. `data` is the element at index zero.
 Tensor from_blob(void* data, Dtype dtype, const Shape& shape, const BlobOptions& options = {});
 
-/// The same, with the dtype of T. A pointer to const gives a read-only tensor.
+/// A tensor over the caller's memory, with the dtype of T. A pointer to const makes it read-only.
 template <class T>
 Tensor from_blob(T* data, const Shape& shape, BlobOptions options = {}) {
   using Element = std::remove_const_t<T>;
@@ -79,7 +87,8 @@ Tensor from_blob(T* data, const Shape& shape, BlobOptions options = {}) {
   return from_blob(const_cast<Element*>(data), dtype_of<Element>, shape, options);
 }
 
-/// The same over a span. It throws a ShapeError unless `shape` has as many elements.
+/// A tensor over a span, without a copy. It throws a ShapeError unless `shape` has as many
+/// elements.
 template <class T, std::size_t extent>
 Tensor from_span(std::span<T, extent> values, const Shape& shape = {-1}) {
   return from_blob(values.data(), {std::ssize(values)}).view(shape).detach();
@@ -90,14 +99,13 @@ namespace detail {
 Tensor copy_of(const Tensor& source, const TensorOptions& options);
 }  // namespace detail
 
-/// A copy of `values`, with the dtype of T.
+// These copy a vector or a span, and have the dtype of T.
 template <class T>
 Tensor tensor(std::vector<T> values, const TensorOptions& options = {}) {
   const auto owner = std::make_shared<std::vector<T>>(std::move(values));
   return detail::copy_of(from_blob(owner->data(), {std::ssize(*owner)}, {.owner = owner}), options);
 }
 
-/// The same from a span.
 template <class T, std::size_t extent>
 Tensor tensor(std::span<T, extent> values, const TensorOptions& options = {}) {
   using Element = std::remove_const_t<T>;

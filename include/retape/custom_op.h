@@ -20,8 +20,8 @@
 
 namespace retape {
 
-/// Each of its functions takes separate tensors or one vector of them, and returns a tensor or a
-/// vector. A copy is the same op.
+/// An op made from a shape rule, a kernel and an optional gradient rule. Each of the three takes
+/// separate tensors or a vector of them, and returns a tensor or a vector. A copy is the same op.
 class CustomOp {
  public:
   /// `shape(inputs...)` gives tensors with the shapes and dtypes of the results. The inputs are on
@@ -29,9 +29,9 @@ class CustomOp {
   ///
   /// `kernel(inputs..., results...)` fills the results. All are contiguous and on the host, with
   /// float32 in place of 16-bit floats, and their memory lasts only for the call. It must touch no
-  /// other tensor. It runs on every call, compiled or not. One that may throw is a check on data:
-  /// in a compiled function that runs its own code it doesn't wait for the plan, as a `noexcept`
-  /// one does.
+  /// other tensor. It runs on every call, compiled or not. In a compiled function that runs its own
+  /// code, a `noexcept` kernel is queued with the plan. A kernel that may throw runs at once, so
+  /// that its error comes from the right place.
   ///
   /// `gradient(grads..., inputs..., results...)` gives a gradient for each input, from one for each
   /// result. It is written with ops, which may be custom ones. It may leave out the results, or the

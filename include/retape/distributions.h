@@ -10,6 +10,7 @@ struct NormalOptions {
   bool validate_args = true;
 };
 
+/// The normal distribution with mean `loc` and standard deviation `scale`.
 class Normal {
  public:
   Normal(const TensorOrScalar& loc, const TensorOrScalar& scale, const NormalOptions& options = {});
@@ -24,7 +25,7 @@ class Normal {
 
   /// Draws in the shape (sample_shape..., batch_shape...), off the tape.
   Tensor sample(const Shape& sample_shape = {}) const;
-  /// The same as loc + scale noise, through which gradients flow.
+  /// Draws as `loc + scale * noise`, so that gradients flow to the parameters.
   Tensor rsample(const Shape& sample_shape = {}) const;
 
   Tensor log_prob(const Tensor& value) const;
@@ -39,14 +40,15 @@ class Normal {
   bool validates_;
 };
 
-/// Exactly one of `probs` and `logits` is given.
+/// The parameter of a discrete distribution. Pass either `.probs` or `.logits`.
 struct Chances {
   Tensor probs = {};
   Tensor logits = {};
   bool validate_args = true;
 };
 
-/// Over the indices of the last axis: `Categorical({.logits = scores})`. It normalises either form.
+/// A distribution over the indices of the last axis: `Categorical({.logits = scores})`. Both
+/// probabilities and logits are normalised.
 class Categorical {
  public:
   explicit Categorical(const Chances& chances);
@@ -65,7 +67,7 @@ class Categorical {
   Chances chances_;
 };
 
-/// 1 with the given chance, and otherwise 0: `Bernoulli({.probs = p})`.
+/// A distribution that is 1 with the given probability, and otherwise 0: `Bernoulli({.probs = p})`.
 class Bernoulli {
  public:
   explicit Bernoulli(const Chances& chances);

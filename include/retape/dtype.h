@@ -43,11 +43,13 @@ inline constexpr Dtype complex128 = Dtype::complex128;
 inline constexpr Dtype cfloat = complex64;
 inline constexpr Dtype cdouble = complex128;
 
+/// Whether the dtype is float16, bfloat16, float32 or float64.
 constexpr bool is_floating_point(Dtype dtype) { return dtype >= float16 && dtype <= float64; }
 /// Whether an element is two floating numbers: its real part, and then its imaginary part.
 constexpr bool is_complex(Dtype dtype) { return dtype >= complex64; }
-/// Whether it is floating or complex, as a tensor must be to have a gradient.
+/// Whether the dtype is floating or complex, as that of a tensor with a gradient must be.
 constexpr bool is_inexact(Dtype dtype) { return dtype >= float16; }
+/// Whether the dtype is float16 or bfloat16.
 constexpr bool is_half(Dtype dtype) { return dtype == float16 || dtype == bfloat16; }
 
 /// The bytes that one element takes.
@@ -93,11 +95,12 @@ inline constexpr Dtype dtype_of = [] {
   }
 }();
 
-/// The smallest dtype that both convert to, by PyTorch's rules.
+/// The smallest dtype that both dtypes convert to, by PyTorch's rules.
 Dtype promote_types(Dtype a, Dtype b);
 
 /// The dtype of new floating tensors: float32, unless it was set to float64.
 Dtype get_default_dtype();
+/// Sets the dtype of new floating tensors, to float32 or float64.
 void set_default_dtype(Dtype dtype);
 
 std::string_view to_string(Dtype dtype);

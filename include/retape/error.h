@@ -50,7 +50,7 @@ struct OutOfMemoryError : Error {
   using Error::Error;
 };
 
-/// A device that is missing, that failed, or that is not the one of the other operands.
+/// A device that is missing, that failed, or that differs from that of the other operands.
 struct DeviceError : Error {
   using Error::Error;
 };

@@ -16,6 +16,7 @@ enum class Norm { backward, forward, ortho };
 struct Options {
   std::optional<int64_t> n = {};  ///< The length of the signal. The input is cut or padded to fit.
   int64_t dim = -1;
+  /// Which direction divides by n. With ortho, both divide by its root.
   Norm norm = Norm::backward;
 };
 
@@ -26,41 +27,41 @@ struct AxesOptions {
   Norm norm = Norm::backward;
 };
 
-/// The spectrum X[k] = Σ x[j] exp(-2πi jk / n) along one axis.
+/// The discrete Fourier transform along one axis: `X[k] = Σ x[j] exp(-2πi jk / n)`.
 Tensor fft(const Tensor& x, const Options& options = {});
-/// The inverse of `fft`.
+/// The inverse of `fft`: the complex signal of a spectrum, by default divided by n.
 Tensor ifft(const Tensor& x, const Options& options = {});
-/// The first n / 2 + 1 terms of a real signal's spectrum, whose other terms mirror these.
+/// The first n / 2 + 1 terms of a real signal's `fft`. The other terms are their conjugates.
 Tensor rfft(const Tensor& x, const Options& options = {});
-/// The inverse of `rfft`, for a signal of even length unless `n` says otherwise.
+/// The inverse of `rfft`: a real signal, of even length unless `n` says otherwise.
 Tensor irfft(const Tensor& x, const Options& options = {});
 
-/// `fft` along several axes.
+/// Applies `fft` along several axes, by default all.
 Tensor fftn(const Tensor& x, const AxesOptions& options = {});
-/// The inverse of `fftn`.
+/// The inverse of `fftn`: applies `ifft` along several axes, by default all.
 Tensor ifftn(const Tensor& x, const AxesOptions& options = {});
-/// `rfft` along the last of several axes, and `fft` along the others.
+/// Applies `rfft` along the last of several axes, and `fft` along the others.
 Tensor rfftn(const Tensor& x, const AxesOptions& options = {});
-/// The inverse of `rfftn`.
+/// The inverse of `rfftn`: a real signal, whose last size is even unless `s` says otherwise.
 Tensor irfftn(const Tensor& x, const AxesOptions& options = {});
 
-/// `fftn`, by default along the last two axes.
+/// Applies `fft` along two axes, by default the last two.
 Tensor fft2(const Tensor& x, const AxesOptions& options = {});
-/// The inverse of `fft2`.
+/// The inverse of `fft2`, by default along the last two axes.
 Tensor ifft2(const Tensor& x, const AxesOptions& options = {});
-/// `rfftn`, by default along the last two axes.
+/// The `rfftn` of a real image, by default along the last two axes.
 Tensor rfft2(const Tensor& x, const AxesOptions& options = {});
-/// The inverse of `rfft2`.
+/// The inverse of `rfft2`: a real image, whose last size is even unless `s` says otherwise.
 Tensor irfft2(const Tensor& x, const AxesOptions& options = {});
 
 /// Rolls the frequency zero to the middle of the axes, which by default are all.
 Tensor fftshift(const Tensor& x, const Dims& dim = {});
-/// The inverse of `fftshift`.
+/// The inverse of `fftshift`: rolls the frequency zero from the middle back to the start.
 Tensor ifftshift(const Tensor& x, const Dims& dim = {});
 
 /// The frequency of each term of `fft`, for n samples that lie `d` apart.
 Tensor fftfreq(int64_t n, double d = 1, const TensorOptions& options = {});
-/// The frequency of each term of `rfft`.
+/// The n / 2 + 1 frequencies of the terms of `rfft`, for n samples that lie `d` apart.
 Tensor rfftfreq(int64_t n, double d = 1, const TensorOptions& options = {});
 
 }  // namespace fft
@@ -75,7 +76,8 @@ struct StftOptions {
   std::optional<bool> onesided = {};  ///< Keep n_fft / 2 + 1 terms: the default for real signals.
 };
 
-/// The complex spectra (..., frequencies, frames) of the frames of a signal (L) or a batch (B, L).
+/// The short-time Fourier transform: the complex spectra (..., frequencies, frames) of the windowed
+/// frames of a signal (L) or a batch (B, L).
 Tensor stft(const Tensor& signal, int64_t n_fft, const StftOptions& options = {});
 
 /// The first six are those that `stft` was given.
@@ -90,13 +92,16 @@ struct IstftOptions {
   bool return_complex = false;
 };
 
-/// The inverse of `stft`, which throws if the windows leave a sample uncovered.
+/// The inverse of `stft`, given the same settings. It is an error if the windows leave a sample
+/// uncovered.
 Tensor istft(const Tensor& spectra, int64_t n_fft, const IstftOptions& options = {});
 
-/// alpha - beta cos(2π j / n), where n is the length if `periodic`, and otherwise one less.
+/// The window `alpha - beta * cos(2π j / n)`, where n is the length if `periodic`, and otherwise
+/// the length less 1.
 Tensor hamming_window(int64_t window_length, bool periodic = true, double alpha = 0.54,
                       double beta = 0.46, const TensorOptions& options = {});
-/// `hamming_window` with alpha = beta = 0.5.
+/// The window `0.5 - 0.5 * cos(2π j / n)`, where n is the length if `periodic`, and otherwise the
+/// length less 1.
 Tensor hann_window(int64_t window_length, bool periodic = true, const TensorOptions& options = {});
 
 }  // namespace retape

@@ -65,11 +65,11 @@ class Frozen {
   void into(std::initializer_list<Elements> outputs, std::initializer_list<Elements> inputs) {
     into(std::span(outputs.begin(), outputs.size()), std::span(inputs.begin(), inputs.size()));
   }
-  /// The same into new tensors.
+  /// Runs the function as `into` does, but allocates new tensors for the results.
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs);
 
-  /// Takes the values that the weights have now. Each call sees all of the old ones or all of the
-  /// new, and never waits for this. Nothing may write the weights meanwhile. It throws if one was
+  /// Copies the current values of the weights. Each call sees either all old or all new values, and
+  /// never waits for the copy. Nothing may write the weights meanwhile. It throws if a weight was
   /// replaced by another tensor.
   void publish();
 

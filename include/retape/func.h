@@ -66,8 +66,8 @@ func::Jvp jacfwd(const TensorFunction& function, const std::vector<Tensor>& prim
 
 namespace func {
 
-/// The function for a whole batch, from that for one example. Its arguments and its result may be
-/// tensors, or hold them in containers, tuples and optionals.
+/// Maps a function of one example over a batch. The arguments and the result may be tensors, or
+/// hold them in containers, tuples and optionals.
 template <class Function>
 auto vmap(Function function, VmapOptions options = {}) {
   return [function = std::move(function), options = std::move(options)](const auto&... arguments) {
@@ -97,7 +97,8 @@ class Vjp {
 
   const std::vector<Tensor>& outputs() const;
 
-  /// The gradient for each primal, from one for each output. An undefined one counts as zeros.
+  /// The gradient for each primal, given a gradient for each output. An undefined tensor counts as
+  /// zeros.
   std::vector<Tensor> operator()(const std::vector<Tensor>& cotangents) const;
 
   /// The gradient of an output that is a scalar.
@@ -111,8 +112,8 @@ class Vjp {
   std::shared_ptr<const autograd::Pullback> pullback_;
 };
 
-/// The function takes the primals as separate tensors or as one vector, and returns a tensor or a
-/// vector of them.
+/// Runs the function, and keeps its reverse-mode derivative. The function takes the primals as
+/// separate tensors or as a vector, and returns a tensor or a vector of them.
 template <class Function, std::size_t count>
 Vjp vjp(Function&& function, const Tensor (&primals)[count]) {
   return {detail::over_vectors<count>(function), {primals, primals + count}};
@@ -122,7 +123,8 @@ Vjp vjp(Function&& function, const std::vector<Tensor>& primals) {
   return {detail::over_vectors<0>(function), primals};
 }
 
-/// Forward mode, in one pass. An undefined tangent counts as zeros.
+/// The function's outputs and their derivatives along `tangents`, in one pass of forward mode. An
+/// undefined tangent counts as zeros.
 template <class Function, std::size_t count>
 Jvp jvp(Function&& function, const Tensor (&primals)[count], const std::vector<Tensor>& tangents) {
   return detail::jvp(detail::over_vectors<count>(function), {primals, primals + count}, tangents);
@@ -152,6 +154,7 @@ auto value_and_grad(Function function) {
   };
 }
 
+/// The gradient of a scalar function by its first argument, as a function.
 template <class Function>
 auto grad(Function function) {
   return [both = value_and_grad(std::move(function))](const auto& x, const auto&... rest) {
@@ -159,7 +162,7 @@ auto grad(Function function) {
   };
 }
 
-/// The Jacobian, with the output's axes first. It suits few outputs.
+/// The Jacobian by reverse mode, with the output's axes first. It suits few outputs.
 template <class Function>
 auto jacrev(Function function) {
   return [function = std::move(function)](const Tensor& x, const auto&... rest) -> Tensor {
@@ -167,7 +170,7 @@ auto jacrev(Function function) {
   };
 }
 
-/// The same by forward mode, which suits few inputs.
+/// The Jacobian by forward mode, with the output's axes first. It suits few inputs.
 template <class Function>
 auto jacfwd(Function function, Randomness randomness = Randomness::error) {
   return
@@ -177,6 +180,7 @@ auto jacfwd(Function function, Randomness randomness = Randomness::error) {
       };
 }
 
+/// The matrix of second derivatives of a scalar function, as `jacfwd` of `jacrev`.
 template <class Function>
 auto hessian(Function function) {
   return jacfwd(jacrev(std::move(function)));

@@ -41,13 +41,15 @@ class FunctionContext {
   const std::vector<Tensor>& saved_tensors() const { return saved_; }
   /// What `jvp` finds as `saved_tensors`, if that differs.
   void save_for_forward(std::vector<Tensor> tensors) { saved_for_forward_ = std::move(tensors); }
-  /// For everything that is no tensor.
+  /// For values other than tensors.
   std::map<std::string, std::any> saved_data;
 
+  /// Whether `backward` has to give a gradient for that input.
   bool needs_input_grad(std::size_t input) const { return needs_grad_.at(input); }
 
   /// Names the inputs that `forward` has written to. It must return them.
   void mark_dirty(std::vector<Tensor> inputs) { dirty_ = std::move(inputs); }
+  /// Keeps these outputs off the tape.
   void mark_non_differentiable(std::vector<Tensor> outputs) { off_tape_ = std::move(outputs); }
   /// With false, an output that no gradient reached gets an undefined tensor, and not zeros.
   void set_materialize_grads(bool materialize) { materializes_grads_ = materialize; }
@@ -106,7 +108,7 @@ namespace autograd {
 ///
 /// The inputs are the tensors among the arguments, in order, with those in containers, tuples and
 /// optionals. An empty optional and `std::nullopt` count as an undefined tensor. A tensor inside a
-/// struct is no input.
+/// struct is not an input.
 ///
 /// `Derived` may also have:
 /// - `jvp(context, tangents)`, from a vector with a tangent for each input to the tangents of the

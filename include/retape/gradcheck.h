@@ -35,9 +35,9 @@ bool gradcheck(const TensorFunction& function, const std::vector<Tensor>& inputs
                const GradcheckOptions& options, IsInterrupt is_interrupt = nullptr);
 }  // namespace detail
 
-/// Compares the whole Jacobian, and checks that the backward pass is linear in the incoming
-/// gradient and takes one that is strided or broadcast. A GradcheckError names the input, the worst
-/// element and both values.
+/// Compares the function's whole Jacobian with finite differences. It also checks that the backward
+/// pass is linear in the incoming gradient, and accepts a strided or broadcast gradient. A
+/// GradcheckError names the input, the worst element and both values.
 template <class Function, std::size_t count>
 bool gradcheck(Function&& function, const Tensor (&inputs)[count],
                const GradcheckOptions& options = {}) {
@@ -50,7 +50,7 @@ bool gradcheck(Function&& function, const std::vector<Tensor>& inputs,
   return detail::gradcheck(detail::over_vectors<0>(function), inputs, 1, options);
 }
 
-/// The same for the second derivatives: it checks the backward pass, from random output gradients.
+/// Checks second derivatives: `gradcheck` of the backward pass, from random output gradients.
 template <class Function, std::size_t count>
 bool gradgradcheck(Function&& function, const Tensor (&inputs)[count],
                    const GradcheckOptions& options = {}) {

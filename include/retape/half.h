@@ -77,7 +77,9 @@ struct Half {
 
 }  // namespace detail
 
+/// An element of a float16 tensor. It converts to and from float, and has no arithmetic.
 using Float16 = detail::Half<detail::Binary16>;
+/// An element of a bfloat16 tensor. It converts to and from float, and has no arithmetic.
 using BFloat16 = detail::Half<detail::Brain16>;
 
 }  // namespace retape

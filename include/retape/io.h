@@ -15,8 +15,8 @@ struct SystemFileError : FileError {
   std::error_code code;  ///< Such as `std::errc::no_space_on_device`.
 };
 
-/// Writes a `state_dict` or a nested checkpoint. It replaces the file in one move, once the new one
-/// is on the disk, so whatever happens the path holds either the old contents or the new.
+/// Writes a `state_dict` or a nested checkpoint. The old file is replaced atomically, once the new
+/// file is on the disk, so the path always holds either the old contents or the new.
 void save(const StateTree& state, const std::string& path);
 
 /// Reads what `save` wrote, with its ties, views and `requires_grad`, or any other safetensors file

@@ -11,14 +11,15 @@
 namespace retape::linalg {
 
 struct SolveOptions {
-  bool left = true;  ///< A X = B. Otherwise X A = B.
+  bool left = true;  ///< Solve A X = B. If false, solve X A = B.
 };
 
-/// X with A X = B, for a square `a` (..., n, n) that isn't singular. `b` is (..., n, k), or holds
+/// Solves A X = B for X, where `a` (..., n, n) isn't singular. `b` is (..., n, k), or holds
 /// vectors: (n), or exactly the shape of `a` without its last axis.
 Tensor solve(const Tensor& a, const Tensor& b, const SolveOptions& options = {});
 
-/// The inverse. To multiply by it, `solve` is faster and more accurate.
+/// The inverse of each square matrix. To multiply by the inverse, `solve` is faster and more
+/// accurate.
 Tensor inv(const Tensor& a);
 
 struct SolveTriangularOptions {
@@ -27,7 +28,7 @@ struct SolveTriangularOptions {
   bool unitriangular = false;  ///< Take the diagonal as ones.
 };
 
-/// `solve` for a triangular `a`, and matrices `b`.
+/// Solves A X = B for X, where `a` (..., n, n) is triangular and `b` is (..., n, k).
 Tensor solve_triangular(const Tensor& a, const Tensor& b, const SolveTriangularOptions& options);
 
 struct CholeskyOptions {
@@ -38,7 +39,7 @@ struct CholeskyOptions {
 /// lower triangle is read. The gradient is symmetric.
 Tensor cholesky(const Tensor& a, const CholeskyOptions& options = {});
 
-/// X with A X = B, from the factor of A that `cholesky` gives, of which one triangle is read.
+/// Solves A X = B for X, given the `factor` of A from `cholesky`. Only one triangle of it is read.
 Tensor cholesky_solve(const Tensor& b, const Tensor& factor, const CholeskyOptions& options = {});
 
 /// With k the lesser of m and n: Q is (..., m, k), or square, or left empty.
@@ -49,7 +50,8 @@ struct QrDecomposition {
   Tensor r;  ///< Upper triangular.
 };
 
-/// A = Q R. It has a gradient if the first k columns of A are independent.
+/// Factors each matrix as A = Q R, where Q has orthonormal columns and R is upper triangular. It
+/// has a gradient if the first min(m, n) columns of A are independent.
 QrDecomposition qr(const Tensor& a, QrMode mode = QrMode::reduced);
 
 struct LuDecomposition {
@@ -58,7 +60,8 @@ struct LuDecomposition {
   Tensor u;  ///< (..., k, n), upper triangular.
 };
 
-/// A = P L U, by elimination with partial pivoting.
+/// Factors each matrix as A = P L U, by elimination with partial pivoting: a permutation, a lower
+/// triangle with a unit diagonal, and an upper triangle.
 LuDecomposition lu(const Tensor& a);
 
 struct PackedLu {
@@ -66,12 +69,14 @@ struct PackedLu {
   Tensor pivots;   ///< int32 (..., k): the row, counted from 1, that each row was swapped with.
 };
 
-/// `lu` in LAPACK's compact form, for a matrix of full rank.
+/// The `lu` of a matrix of full rank in LAPACK's compact form: L and U in one matrix, and int32
+/// pivots that count from 1.
 PackedLu lu_factor(const Tensor& a);
-/// P, L and U from that form.
+/// The matrices P, L and U, from the compact form that `lu_factor` gives.
 LuDecomposition lu_unpack(const Tensor& factors, const Tensor& pivots);
 
-/// The determinant. A singular matrix has a first derivative, and its second one throws.
+/// The determinant of each square matrix. At a singular matrix, only the first derivative is
+/// supported.
 Tensor det(const Tensor& a);
 
 struct SignAndLog {
@@ -79,10 +84,11 @@ struct SignAndLog {
   Tensor logabsdet;
 };
 
-/// det(a) = sign exp(logabsdet), without overflow. A singular matrix gives 0 and -inf.
+/// The sign of the determinant and the logarithm of its absolute value, without overflow. A
+/// singular matrix gives 0 and -inf.
 SignAndLog slogdet(const Tensor& a);
 
-/// log(det(a)), which is NaN for a negative determinant.
+/// The logarithm of the determinant, which is NaN for a negative determinant.
 Tensor logdet(const Tensor& a);
 
 struct EighOptions {
@@ -94,15 +100,16 @@ struct Eigendecomposition {
   Tensor eigenvectors;  ///< (..., n, n), as orthonormal columns, each of either sign.
 };
 
-/// Of a symmetric matrix. The gradient is symmetric, and through the eigenvectors it is finite only
+/// The ascending eigenvalues (..., n) of a symmetric matrix, and its eigenvectors as orthonormal
+/// columns (..., n, n). The gradient is symmetric, and through the eigenvectors it is finite only
 /// where the eigenvalues differ.
 Eigendecomposition eigh(const Tensor& a, const EighOptions& options = {});
 
-/// Only the eigenvalues.
+/// The eigenvalues (..., n) of a symmetric matrix, in ascending order.
 Tensor eigvalsh(const Tensor& a, const EighOptions& options = {});
 
 struct SvdOptions {
-  /// Complete `u` and `vh` to square matrices. No gradient flows through the added vectors.
+  /// Complete U and Vh to square matrices. No gradient flows through the added vectors.
   bool full_matrices = true;
 };
 
@@ -112,33 +119,36 @@ struct SingularValueDecomposition {
   Tensor vh;  ///< (..., k, n).
 };
 
-/// A = u diag(s) vh. The gradient through `u` and `vh` is finite only where singular values differ.
+/// The singular value decomposition A = U diag(S) Vh, with S in descending order. The gradient
+/// through U and Vh is finite only where the singular values differ.
 SingularValueDecomposition svd(const Tensor& a, const SvdOptions& options = {});
 
-/// Only the singular values.
+/// The min(m, n) singular values of each matrix, in descending order.
 Tensor svdvals(const Tensor& a);
 
 /// Singular values up to the greater of `atol`, and `rtol` times the largest, count as zero.
 struct RankOptions {
   std::optional<TensorOrScalar> atol = {};
-  /// Without a positive `atol`, it is by default the dtype's epsilon times the greater of m and n.
+  /// Without a positive `atol`, by default the dtype's epsilon times max(m, n).
   std::optional<TensorOrScalar> rtol = {};
   bool hermitian = false;  ///< A is symmetric, and only its lower triangle is read.
 };
 
-/// The int64 number of singular values that count.
+/// The int64 number of singular values above both `atol`, and `rtol` times the largest.
 Tensor matrix_rank(const Tensor& a, const RankOptions& options = {});
-/// The pseudoinverse (..., n, m) of Moore and Penrose.
+/// The Moore-Penrose pseudoinverse (..., n, m). Singular values up to `atol`, or `rtol` times the
+/// largest, count as zero.
 Tensor pinv(const Tensor& a, const RankOptions& options = {});
 
-/// The product of `n` copies of a square matrix, or of its inverse. It may hold integers.
+/// The product of `n` copies of a square matrix, or for a negative `n` of its inverse. The matrix
+/// may hold integers.
 Tensor matrix_power(const Tensor& a, int64_t n);
-/// The sum of A^k / k! over all k.
+/// The exponential of each square matrix: the sum of A^k / k! over all k.
 Tensor matrix_exp(const Tensor& a);
 /// The product of a chain of matrices, in the cheapest order. Its ends may be vectors.
 Tensor multi_dot(const std::vector<Tensor>& tensors);
 
-/// LAPACK's names for QR with column pivoting, and for the slower and surer SVD.
+/// LAPACK's names for QR with column pivoting, and for the slower and more robust SVD.
 enum class LstsqDriver { gelsy, gelsd };
 
 struct LstsqOptions {
@@ -155,35 +165,39 @@ struct LeastSquares {
   Tensor singular_values;  ///< With gelsd, and without a gradient. Otherwise empty.
 };
 
-/// The shortest X that brings A X closest to B, for `a` (..., m, n) and `b` as in `solve`.
+/// The least-squares solution of A X = B, for `a` (..., m, n) and `b` as in `solve`. Of several
+/// solutions, it gives the shortest.
 LeastSquares lstsq(const Tensor& a, const Tensor& b, const LstsqOptions& options = {});
 
 /// The cross product along an axis of size 3. The other axes broadcast.
 Tensor cross(const Tensor& a, const Tensor& b, int64_t dim = -1);
 
-/// The dot products along an axis. The two broadcast.
+/// The dot products along the axis `dim`. The operands broadcast.
 Tensor vecdot(const Tensor& a, const Tensor& b, int64_t dim = -1);
 
-/// `retape::norm`.
+/// The norm `sum(abs(x)^ord)^(1/ord)` over the axes `dim`, by default all. The order 0 counts the
+/// nonzero elements, and an infinite order gives the extreme of `abs(x)`.
 Tensor vector_norm(const Tensor& x, double ord = 2, const Dims& dim = {},
                    const ReduceOptions& options = {});
 
-/// The norm "fro", of all elements, or "nuc", the sum of the singular values.
+/// The norm of each matrix. The order "fro" is the root of the sum of squares, and "nuc" is the sum
+/// of the singular values.
 Tensor matrix_norm(const Tensor& x, std::string_view ord = "fro", const Dims& dim = {-2, -1},
                    const ReduceOptions& options = {});
-/// The largest column sum (1), singular value (2) or row sum (infinity), or for their negatives the
-/// smallest.
+/// The orders 1, 2 and infinity give the largest absolute column sum, singular value and absolute
+/// row sum. Their negatives give the smallest.
 Tensor matrix_norm(const Tensor& x, double ord, const Dims& dim = {-2, -1},
                    const ReduceOptions& options = {});
 
-/// `vector_norm` over one axis and `matrix_norm` over two. Without an order, it is the root of the
-/// sum of squares over any.
+/// The `vector_norm` over one axis, or the `matrix_norm` over two. Without an order, it is the root
+/// of the sum of squares over any axes.
 Tensor norm(const Tensor& x, std::optional<double> ord = {}, const Dims& dim = {},
             const ReduceOptions& options = {});
 
-/// The condition number in that `matrix_norm`. Only the orders 2 and -2 take oblong matrices.
+/// The condition number: the `matrix_norm` of a matrix times that of its inverse, by default of
+/// order 2. Only the orders 2 and -2 take matrices that aren't square.
 Tensor cond(const Tensor& a, double ord = 2);
-/// The same for a named norm.
+/// The order may also be "fro" or "nuc".
 Tensor cond(const Tensor& a, std::string_view ord);
 
 }  // namespace retape::linalg

@@ -13,7 +13,8 @@
 
 namespace retape::optim::lr_scheduler {
 
-/// It sets the rates for epoch 0 when it is made. A copy shares the schedule and its position.
+/// The base of schedules. Its constructor sets the rates for epoch 0. A copy shares the schedule
+/// and its position.
 class LRScheduler {
  public:
   /// Goes on to the next epoch. An epoch is whatever lies between two calls.
@@ -199,8 +200,8 @@ struct ReduceLROnPlateauOptions {
   std::string mode = "min";  ///< Or "max", if a higher metric is better.
   double factor = 0.1;
   int64_t patience = 10;               ///< The epochs without improvement that it lets pass.
-  double threshold = 1e-4;             ///< What counts as an improvement:
-  std::string threshold_mode = "rel";  ///< a share of the best so far, or with "abs" an amount.
+  double threshold = 1e-4;             ///< The least change that counts as an improvement.
+  std::string threshold_mode = "rel";  ///< "rel" for a share of the best so far, or "abs".
   int64_t cooldown = 0;                ///< The epochs after a reduction that it ignores.
   double min_lr = 0;
   double eps = 1e-8;  ///< A smaller change is not made.

@@ -12,9 +12,10 @@ struct MemoryStats {
   std::int64_t peak_bytes = 0;
 };
 
+/// The bytes that tensors take now, and the most that they have taken.
 MemoryStats memory_stats();
 
-/// Lowers the peak to what is live now.
+/// Lowers the peak that `memory_stats` reports to the bytes that are live now.
 void reset_peak_memory_stats();
 
 }  // namespace retape

@@ -1,4 +1,4 @@
-// Models in ONNX files: reading one as a module, and writing any function of tensors as one.
+// ONNX files: reading a file as a module, and exporting any function of tensors.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ class Model : public nn::Module {
  public:
   /// Takes the graph's inputs in order, and gives all of its outputs.
   std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
-  /// The same for a graph with one output.
+  /// Takes the inputs as separate tensors, for a graph with one output.
   template <std::derived_from<Tensor>... Inputs>
   Tensor operator()(const Inputs&... inputs) const {
     return sole_output({inputs...});
@@ -46,8 +46,8 @@ class Model : public nn::Module {
   std::vector<std::pair<nn::Parameter, nn::Buffer>> weights_;
 };
 
-/// Throws a FileError if the file is damaged, or that lists each operator and attribute which
-/// retape lacks.
+/// Reads an ONNX file as a module. Throws a FileError if the file is damaged, or has operators or
+/// attributes that retape lacks, all of which the error lists.
 Model load(const std::string& path);
 
 struct ExportOptions {

@@ -58,7 +58,7 @@ class ParamGroup {
 
 struct OptimizerState;
 
-/// A copy shares the groups and the state.
+/// The base of optimizers. A copy shares the groups and the state.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;
@@ -69,10 +69,11 @@ class Optimizer {
   virtual Tensor step(const std::function<Tensor()>& closure);
   /// `step`, unless the bool scalar is true. A compiled step can do this, where it can't branch.
   void step_unless(const Tensor& skips);
+  /// Drops the gradients of all parameters, or with false fills them with zeros.
   void zero_grad(bool set_to_none = true) const;
 
   std::deque<ParamGroup>& param_groups() const;
-  /// Those of all groups.
+  /// The parameters of all groups.
   std::vector<Tensor> parameters() const;
 
   /// What is kept for a parameter, such as "exp_avg" and "step". It is empty before the first step.
@@ -123,7 +124,7 @@ struct SGDOptions {
   bool maximize = false;
 };
 
-/// SGD, Adam and AdamW update all parameters in one kernel.
+/// Stochastic gradient descent, with optional momentum. One kernel updates all parameters.
 class SGD : public Optimizer {
  public:
   explicit SGD(Params params, const SGDOptions& options = {});
@@ -145,6 +146,8 @@ struct AdamOptions {
   bool decoupled_weight_decay = false;
 };
 
+/// Steps by the running mean of the gradients, divided by the root of that of their squares. One
+/// kernel updates all parameters.
 class Adam : public Optimizer {
  public:
   explicit Adam(Params params, const AdamOptions& options = {});

@@ -8,7 +8,7 @@
 
 namespace retape {
 
-/// How a new tensor is made. Without a dtype, each function says which it takes.
+/// How a new tensor is made. Each function says which dtype it gives by default.
 struct TensorOptions {
   std::optional<Dtype> dtype = {};
   std::optional<Device> device = {};
@@ -28,6 +28,7 @@ struct AddOptions {
 enum class RoundingMode { none, trunc, floor };
 
 struct DivOptions {
+  /// Round the quotient: trunc toward zero, or floor downward.
   RoundingMode rounding_mode = RoundingMode::none;
 };
 
@@ -39,11 +40,11 @@ struct NanToNumOptions {
   std::optional<double> neginf = {};
 };
 
-/// a is close to b within atol + rtol |b|.
+/// An element a is close to b if `abs(a - b) <= atol + rtol * abs(b)`.
 struct CloseOptions {
   double rtol = 1e-5;
   double atol = 1e-8;
-  bool equal_nan = false;
+  bool equal_nan = false;  ///< Count NaN as close to NaN.
 };
 
 struct ReduceOptions {
@@ -52,24 +53,24 @@ struct ReduceOptions {
 };
 
 struct VarianceOptions {
-  double correction = 1;  ///< The divisor is the count less this.
-  bool keepdim = false;
+  double correction = 1;  ///< The divisor is the count less this, which is 1 by default.
+  bool keepdim = false;   ///< Keep each reduced axis, with size 1.
 };
 
 /// Sorting is always stable.
 struct SortOptions {
-  bool descending = false;
+  bool descending = false;  ///< Put the largest element first.
 };
 
 struct TopkOptions {
-  bool largest = true;
+  bool largest = true;  ///< If false, take the smallest values, in ascending order.
 };
 
 struct IndexPutOptions {
   bool accumulate = false;  ///< Add the values, as often as an index repeats.
 };
 
-/// beta input + alpha a b
+/// The factors of `beta * input + alpha * product`.
 struct AddmmOptions {
   Scalar beta = 1;
   Scalar alpha = 1;

@@ -36,6 +36,7 @@ class [[nodiscard]] Profile {
   std::unique_ptr<Log> log_;
 };
 
+/// Starts a `Profile` of this thread's kernels.
 inline Profile profile() { return {}; }
 
 }  // namespace retape

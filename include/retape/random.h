@@ -14,12 +14,14 @@ class Generator {
  public:
   explicit Generator(std::uint64_t seed = 67280421310721);
 
-  /// Starts the stream of `seed` from its beginning.
+  /// Restarts the stream from `seed`, and returns this generator.
   const Generator& manual_seed(std::uint64_t seed) const;
+  /// The seed from which the stream was last started.
   std::uint64_t initial_seed() const;
 
-  /// A copy of the seed and the position, as two int64.
+  /// A copy of the seed and the position in the stream, as an int64 tensor of two elements.
   Tensor get_state() const;
+  /// Returns the stream to a state that `get_state` gave.
   void set_state(const Tensor& state) const;
 
  private:
@@ -28,8 +30,10 @@ class Generator {
   Tensor state_;
 };
 
-/// The generator of draws that name none. Its seed differs from run to run until it is set.
+/// The generator of draws that are given none. Its seed differs from run to run until it is set.
 const Generator& default_generator();
+/// Restarts the default generator from `seed`, and returns that generator. The numbers are not
+/// those that PyTorch draws for the same seed.
 const Generator& manual_seed(std::uint64_t seed);
 
 struct RandomOptions {
@@ -39,19 +43,23 @@ struct RandomOptions {
   std::optional<Generator> generator = {};
 };
 
-/// Uniform in [0, 1), in the default dtype.
+/// A tensor of uniform draws from [0, 1), in the default dtype unless `dtype` is given.
 Tensor rand(const Shape& shape, const RandomOptions& options = {});
-/// Normal with mean 0 and variance 1, in the default dtype.
+/// A tensor of normal draws with mean 0 and variance 1, in the default dtype unless `dtype` is
+/// given.
 Tensor randn(const Shape& shape, const RandomOptions& options = {});
-/// Uniform in [low, high), as int64.
+/// A tensor of uniform integers from [low, high), by default from 0 and as int64.
 Tensor randint(int64_t high, const Shape& shape, const RandomOptions& options = {});
 Tensor randint(int64_t low, int64_t high, const Shape& shape, const RandomOptions& options = {});
-/// 0 to n - 1 in random order, as int64.
+/// The integers from 0 to n - 1 in random order, by default as int64.
 Tensor randperm(int64_t n, const RandomOptions& options = {});
 
-/// These have the shape, dtype and device of `input`.
+/// Uniform draws from [0, 1), with the shape, dtype and device of `input`.
 Tensor rand_like(const Tensor& input, const RandomOptions& options = {});
+/// Normal draws with mean 0 and variance 1, with the shape, dtype and device of `input`.
 Tensor randn_like(const Tensor& input, const RandomOptions& options = {});
+/// Uniform integers from [low, high), by default from 0, with the shape, dtype and device of
+/// `input`.
 Tensor randint_like(const Tensor& input, int64_t high, const RandomOptions& options = {});
 Tensor randint_like(const Tensor& input, int64_t low, int64_t high,
                     const RandomOptions& options = {});
@@ -60,13 +68,14 @@ struct DrawOptions {
   std::optional<Generator> generator = {};
 };
 
-/// Normal draws, in the shape that `mean` and `std` broadcast to. The gradient is zero: for one
-/// that reaches them, write `mean + std * randn_like(mean)`.
+/// Normal draws, in the shape that `mean` and `std` broadcast to, or in the given shape. The
+/// gradient is zero: to differentiate a draw, write `mean + std * randn_like(mean)`.
 Tensor normal(const TensorOrScalar& mean, const TensorOrScalar& std,
               const DrawOptions& options = {});
 Tensor normal(double mean, double std, const Shape& shape, const RandomOptions& options = {});
 
-/// 1 with each of the probabilities, and otherwise 0, in their dtype. The gradient is zero.
+/// Draws 1 with the probability in each element, and otherwise 0, in the input's dtype. The
+/// gradient is zero.
 Tensor bernoulli(const Tensor& probabilities, const DrawOptions& options = {});
 
 struct MultinomialOptions {
@@ -74,8 +83,9 @@ struct MultinomialOptions {
   std::optional<Generator> generator = {};
 };
 
-/// int64 categories (num_samples) or (rows, num_samples), drawn in proportion to `weights` (n) or
-/// (rows, n). A row needs a weight above zero, and without replacement one for each sample.
+/// Draws `num_samples` int64 categories in proportion to `weights` (n), or for each row of
+/// (rows, n). A row needs a positive weight, and without replacement a positive weight for each
+/// sample.
 Tensor multinomial(const Tensor& weights, int64_t num_samples,
                    const MultinomialOptions& options = {});
 

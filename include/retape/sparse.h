@@ -29,7 +29,7 @@ SparseTensor sparse_coo_tensor(const Tensor& indices, const Tensor& values,
 /// The elements that aren't zero, coalesced. It reads values.
 SparseTensor to_sparse(const Tensor& x);
 
-/// A sparse (m, k) by a dense (k, n) or (k) gives a dense (m, n) or (m).
+/// The product of a sparse matrix (m, k) and a dense (k, n) or (k), as a dense (m, n) or (m).
 Tensor spmm(const SparseTensor& a, const Tensor& b);
 
 }  // namespace retape

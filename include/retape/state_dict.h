@@ -35,7 +35,7 @@ class StateDict {
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 
-  /// The parts that are no tensors, which modules give in `get_extra_state`. The members above
+  /// The values other than tensors, which modules give in `get_extra_state`. The members above
   /// don't count them.
   std::map<std::string, std::shared_ptr<const StateTree>> extra_state;
 

@@ -12,7 +12,7 @@
 namespace retape {
 
 /// What a checkpoint holds: `{{"model", model.state_dict()}, {"epoch", 3}}`. A copy shares the
-/// tensors. Asking for another kind than it has throws a ValueError.
+/// tensors. An accessor for the wrong kind of value throws a ValueError.
 class StateTree {
  public:
   enum class Kind { none, number, text, tensor, list, tuple, dict };

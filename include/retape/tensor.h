@@ -33,23 +33,33 @@ class Tensor {
  public:
   /// An undefined tensor, such as the gradient that a parameter doesn't have yet.
   Tensor() = default;
+  /// Whether this handle refers to a tensor.
   bool defined() const { return static_cast<bool>(head_); }
   /// Whether both handles are the same tensor.
   bool is_same(const Tensor& other) const { return head_ == other.head_; }
 
   // Shape and type.
+  /// The size of each axis.
   const Shape& shape() const { return head().layout.shape; }
+  /// The step between neighbours along each axis, in elements.
   const Strides& strides() const { return head().layout.strides; }
+  /// The position of the first element in the storage, counted in elements.
   int64_t storage_offset() const { return head().layout.offset; }
   Dtype dtype() const { return head().layout.dtype; }
   Device device() const { return head().device; }
+  /// Whether the dtype is float16, bfloat16, float32 or float64.
   bool is_floating_point() const { return retape::is_floating_point(dtype()); }
+  /// Whether the dtype is complex64 or complex128.
   bool is_complex() const { return retape::is_complex(dtype()); }
+  /// The number of axes, which is 0 for a scalar.
   int64_t dim() const;
+  /// The length of the axis `dim`. A negative axis counts from the end.
   int64_t size(int64_t dim) const;
+  /// The step between neighbours along the axis `dim`, in elements.
   int64_t stride(int64_t dim) const;
+  /// The number of elements: the product of the sizes.
   int64_t numel() const;
-  /// Whether the elements lie in row-major order without gaps.
+  /// Whether the elements lie without gaps, in row-major order or in the given memory format.
   bool is_contiguous() const;
   bool is_contiguous(MemoryFormat format) const;
 
@@ -60,9 +70,10 @@ class Tensor {
   T* data() const {
     return static_cast<T*>(typed_data(dtype_of<std::remove_const_t<T>>));
   }
-  /// The same without a type, and on a GPU too.
+  /// The address of the first element, on the tensor's device. The tape doesn't see writes through
+  /// it.
   void* data_ptr() const;
-  /// The value of a tensor with one element.
+  /// The value of a tensor with one element, as a plain number.
   Scalar item() const;
   template <class T>
   T item() const {
@@ -79,40 +90,48 @@ class Tensor {
   }
 
   // The tape.
+  /// Whether ops on this tensor are recorded, so that gradients can flow to it.
   bool requires_grad() const;
+  /// Sets whether this leaf collects a gradient, and returns it.
   const Tensor& requires_grad_(bool requires_grad = true) const;
   /// Whether no recorded op made this tensor. Only leaves collect a `grad()`.
   bool is_leaf() const;
   /// The sum of the gradients that `backward` has brought here; undefined before the first.
   Tensor grad() const;
+  /// Replaces the gradient. An undefined tensor clears it.
   void set_grad(const Tensor& grad) const;
   /// The op that made this tensor, with its flags, such as "matmul(transpose_b)"; empty for a leaf.
   std::string grad_fn_name() const;
-  /// Adds the gradient of this scalar to `grad()` of every leaf that it depends on.
+  /// Adds the gradient of this tensor to the `grad` of every leaf that it depends on. Unless the
+  /// tensor is a scalar, `gradient` must be given.
   void backward() const;
   void backward(const BackwardOptions& options) const;
-  /// The same data, off the tape.
+  /// A tensor that shares the same data, but is off the tape and requires no gradient.
   Tensor detach() const;
   /// Makes every handle on this leaf show `data`, which may have another shape or dtype.
   void set_data(const Tensor& data) const;
-  /// Calls `hook` with this tensor's gradient in each backward pass. If it returns a defined
-  /// tensor, that is the gradient from there on.
+  /// Calls `hook` with this tensor's gradient in each backward pass. If the hook returns a tensor,
+  /// that replaces the gradient. The handle's `remove` unregisters it.
   HookHandle register_hook(std::function<Tensor(const Tensor&)> hook) const;
-  /// Makes `backward` fill `grad()` although this is no leaf.
+  /// Makes `backward` fill this tensor's `grad`, although it is not a leaf.
   void retain_grad() const;
+  /// Whether `retain_grad` was called on this tensor.
   bool retains_grad() const;
 
-  // Copies. `to` and `contiguous` return this tensor if there is nothing to do.
+  // Copies.
   Tensor clone() const;
+  /// This tensor if it is contiguous, in row-major order or in the given memory format, and
+  /// otherwise a copy that is.
   Tensor contiguous() const;
   Tensor contiguous(MemoryFormat format) const;
+  /// Converts to another dtype, device or memory format. If nothing has to change, the result is
+  /// this tensor itself. Gradients flow through the conversion.
   Tensor to(MemoryFormat format) const { return contiguous(format); }
-  /// From complex to real it throws: take `real()` or `abs()`.
-  Tensor to(Dtype dtype) const;
+  Tensor to(Dtype dtype) const;  // From complex to real it throws: take `real()` or `abs()`.
   Tensor to(Device device) const;
 
   // Views.
-  /// A reshape that never copies, and throws where the strides don't allow it.
+  /// A `reshape` that never copies. It is an error if the strides don't allow a view.
   Tensor view(const Shape& shape) const;
   Tensor reshape(const Shape& shape) const;
   Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
@@ -122,8 +141,9 @@ class Tensor {
   Tensor permute(const Dims& dims) const;
   Tensor transpose(int64_t dim0, int64_t dim1) const;
   Tensor t() const;
-  /// Repeats axes of size 1 and adds leading ones, without a copy. -1 keeps a size.
+  /// A view that repeats axes of size 1 and adds leading axes, without a copy. -1 keeps a size.
   Tensor expand(const Shape& shape) const;
+  /// A view of the indices from `start` up to `end` along `dim`, every `step`.
   Tensor slice(int64_t dim, std::optional<int64_t> start = {}, std::optional<int64_t> end = {},
                int64_t step = 1) const;
   Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
@@ -144,6 +164,8 @@ class Tensor {
   std::vector<Tensor> unbind(int64_t dim = 0) const;
 
   // Rearranged copies.
+  /// A copy that tiles the whole tensor, `repeats[i]` times along axis i. Extra counts add leading
+  /// axes.
   Tensor repeat(const Shape& repeats) const;
   Tensor repeat_interleave(int64_t repeats, std::optional<int64_t> dim = {}) const;
   Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> dim = {}) const;
@@ -154,9 +176,11 @@ class Tensor {
   Tensor diag(int64_t diagonal = 0) const;
 
   // Writes in place.
-  /// Takes the values of `source`, broadcast and converted.
+  /// Overwrites the elements with those of `source`, broadcast and converted.
   const Tensor& copy_(const Tensor& source) const;
+  /// Sets every element to `value`, in place.
   const Tensor& fill_(Scalar value) const;
+  /// Sets every element to zero, in place.
   const Tensor& zero_() const;
   const Tensor& add_(const TensorOrScalar& other, const AddOptions& options = {}) const;
   const Tensor& sub_(const TensorOrScalar& other, const AddOptions& options = {}) const;
@@ -197,15 +221,20 @@ class Tensor {
                            const AddOptions& options = {}) const;
   const Tensor& index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const;
   const Tensor& index_fill_(int64_t dim, const Tensor& index, const TensorOrScalar& value) const;
-  /// NumPy's `x[indices] = values`.
+  /// Assigns `values` to the elements at `indices`, in place, as NumPy's `x[indices] = values`
+  /// does.
   const Tensor& index_put_(const std::vector<Index>& indices, const TensorOrScalar& values,
                            const IndexPutOptions& options = {}) const;
+  /// Fills this tensor with draws that are 1 with probability `p`, and otherwise 0.
   const Tensor& bernoulli_(const TensorOrScalar& p) const;
   const Tensor& bernoulli_(const TensorOrScalar& p, const Generator& generator) const;
+  /// Fills this tensor with uniform integers, from `from` up to but without `to`.
   const Tensor& random_(int64_t from, int64_t to) const;
   const Tensor& random_(int64_t from, int64_t to, const Generator& generator) const;
+  /// Fills this tensor with uniform draws, from `from` up to but without `to`.
   const Tensor& uniform_(double from = 0, double to = 1) const;
   const Tensor& uniform_(double from, double to, const Generator& generator) const;
+  /// Fills this tensor with normal draws of this mean and standard deviation.
   const Tensor& normal_(double mean = 0, double std = 1) const;
   const Tensor& normal_(double mean, double std, const Generator& generator) const;
   const Tensor& operator+=(const TensorOrScalar& other) const { return add_(other); }
@@ -281,7 +310,7 @@ class Tensor {
   Tensor lerp(const Tensor& end, const TensorOrScalar& weight) const;
   Tensor addcmul(const Tensor& a, const Tensor& b, Scalar value = 1) const;
   Tensor addcdiv(const Tensor& a, const Tensor& b, Scalar value = 1) const;
-  /// This tensor where `condition` holds, and `other` elsewhere.
+  /// Takes this tensor where the bool `condition` is true, and `other` elsewhere.
   Tensor where(const Tensor& condition, const TensorOrScalar& other) const;
   Tensor masked_fill(const Tensor& mask, const TensorOrScalar& value) const;
   Tensor nan_to_num(const NanToNumOptions& options = {}) const;
@@ -314,6 +343,7 @@ class Tensor {
   Tensor min() const;
   ValuesAndIndices max(int64_t dim, const ReduceOptions& options = {}) const;
   ValuesAndIndices min(int64_t dim, const ReduceOptions& options = {}) const;
+  /// Undoes a broadcast: sums this tensor down to the given shape, as `collapse_sum_to` does.
   Tensor sum_to_size(const Shape& shape) const;
   Tensor trace() const;
   Tensor cumsum(int64_t dim, std::optional<Dtype> dtype = {}) const;
@@ -332,7 +362,7 @@ class Tensor {
   Tensor diff(int64_t n = 1, int64_t dim = -1) const;
 
   // Indexing.
-  /// NumPy's `x[indices]`.
+  /// The elements at `indices`, as NumPy's `x[indices]` gives them.
   Tensor index(const std::vector<Index>& indices) const;
   Tensor index_put(const std::vector<Index>& indices, const TensorOrScalar& values,
                    const IndexPutOptions& options = {}) const;

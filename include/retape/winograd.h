@@ -11,14 +11,16 @@
 
 namespace retape::winograd {
 
-/// (F, r, r, C) gives (α, α, C, F).
+/// Computes G g Gᵀ of each filter g, for tiles of `m` outputs: (F, r, r, C) gives (α, α, C, F),
+/// where α = m + r - 1.
 Tensor filter_transform(const Tensor& weight, int64_t m);
 
-/// (N, H, W, C), already padded, gives (α, α, tiles down, tiles across, N, C). Zeros complete the
-/// last tiles.
+/// Computes Bᵀ d B of each tile d: a padded input (N, H, W, C) gives (α, α, tiles down, tiles
+/// across, N, C), where α = m + r - 1. Zeros complete the last tiles.
 Tensor input_transform(const Tensor& x, int64_t m, const Dims& r);
 
-/// (α, α, tiles down, tiles across, N, F) gives (N, size..., F).
+/// Computes Aᵀ y A of each tile y, and joins the tiles: (α, α, tiles down, tiles across, N, F)
+/// gives (N, size..., F), where α = m + r - 1.
 Tensor output_transform(const Tensor& y, int64_t m, const Dims& r, const Dims& size);
 
 }  // namespace retape::winograd

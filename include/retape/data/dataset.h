@@ -16,6 +16,7 @@ using Example = std::vector<Tensor>;
 /// The same tensors for many examples, each with a first axis that counts them.
 using Batch = std::vector<Tensor>;
 
+/// Examples that can be picked by an index. A subclass overrides `size` and `get`.
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -79,8 +80,8 @@ class Subset : public Dataset {
   Tensor indices_;
 };
 
-/// Deals the examples out at random. The lengths are counts that add up to the dataset's size, or
-/// fractions that add up to 1.
+/// Splits the examples into random subsets. The lengths are counts that add up to the dataset's
+/// size, or fractions that add up to 1.
 std::vector<Subset> random_split(const AnyDataset& dataset, const std::vector<Scalar>& lengths,
                                  const DrawOptions& options = {});
 

@@ -7,8 +7,8 @@
 
 namespace retape::data {
 
-/// Reads an IDX file, gzipped or not, in its own shape and dtype. Throws a
-/// FileError that names the cause if the file is missing, truncated or damaged.
+/// Reads an IDX file, gzipped or not, in its own shape and dtype. A file that is missing, truncated
+/// or damaged is a FileError that names the cause.
 Tensor read_idx(const std::string& path);
 
 }  // namespace retape::data

@@ -19,7 +19,8 @@ struct DataLoaderOptions {
   AnySampler sampler = {};  ///< It excludes `shuffle`.
 };
 
-/// `for (const Batch& batch : loader)` makes one pass. A copy shares the position.
+/// Goes through a dataset in batches: `for (const Batch& batch : loader)` makes one pass. A copy
+/// shares the position.
 class DataLoader {
   struct Epoch;
   struct Shared;
@@ -51,14 +52,14 @@ class DataLoader {
   explicit DataLoader(D dataset, const DataLoaderOptions& options = {})
       : DataLoader(std::make_shared<const D>(std::move(dataset)), options) {}
 
-  /// Whether its dataset is an IterableDataset. The next two then throw a ValueError.
+  /// Whether the dataset is an IterableDataset, for which `size` and `dataset` throw a ValueError.
   bool is_iterable() const;
   /// The number of batches in a pass.
   int64_t size() const;
   const Dataset& dataset() const;
   const AnySampler& sampler() const;
 
-  /// Starts a pass, or goes on with the one that `load_state_dict` has just restored.
+  /// Starts a pass, or resumes the pass that `load_state_dict` has just restored.
   Iterator begin() const;
   std::default_sentinel_t end() const { return {}; }
 

@@ -7,9 +7,9 @@
 
 namespace retape::data {
 
-/// Reads an array of bools, integers or reals, in either byte order and either axis order. A dtype
-/// that retape lacks widens to one that holds it exactly. Throws a FileError that names the cause
-/// if the file is missing, truncated or damaged.
+/// Reads a .npy file of bools, integers or reals, in either byte order and either axis order. A
+/// dtype that retape lacks is widened without loss. A file that is missing, truncated or damaged is
+/// a FileError that names the cause.
 Tensor read_npy(const std::string& path);
 
 }  // namespace retape::data

@@ -9,13 +9,14 @@
 
 namespace retape::data {
 
+/// The base of samplers, which give a loader the indices of each pass.
 class Sampler {
  public:
   virtual ~Sampler() = default;
 
   /// How many indices a pass has.
   virtual int64_t size() const = 0;
-  /// Those of the next pass, as int64. A loader that gives the generator saves it too.
+  /// The int64 indices of the next pass. A loader that supplies the generator also saves its state.
   virtual Tensor indices(const DrawOptions& options = {}) const = 0;
   /// `fit` calls it before each pass.
   virtual void set_epoch(int64_t /*epoch*/) const {}
@@ -87,7 +88,8 @@ struct DistributedSamplerOptions {
   std::optional<int64_t> rank = {};
   bool shuffle = true;
   std::uint64_t seed = 0;  ///< It must be the same on all ranks.
-  /// All ranks get equally many. Leave out the last examples for that, and don't repeat the first.
+  /// All ranks get equally many examples. If true, the last are dropped; otherwise the first
+  /// repeat.
   bool drop_last = false;
 };
 

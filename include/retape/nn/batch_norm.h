@@ -10,7 +10,7 @@ namespace retape::nn {
 
 struct BatchNormOptions {
   double eps = 1e-5;
-  std::optional<double> momentum = 0.1;  ///< Without one, all batches so far count equally.
+  std::optional<double> momentum = 0.1;  ///< If empty, all batches so far count equally.
   bool affine = true;                    ///< Whether there are a weight and a bias.
   bool track_running_stats = true;       ///< Otherwise evaluation too uses the batch's statistics.
   std::optional<Dtype> dtype = {};
@@ -37,6 +37,7 @@ class ChannelNorm : public Module {
   std::optional<double> momentum_;
 };
 
+/// `batch_norm` by the batch's statistics in training, and by running statistics in evaluation.
 template <int axes>
 struct BatchNorm : ChannelNorm {
   explicit BatchNorm(int64_t num_features, const BatchNormOptions& options = {})
@@ -68,6 +69,7 @@ using InstanceNorm1d = InstanceNorm<1>;
 using InstanceNorm2d = InstanceNorm<2>;
 using InstanceNorm3d = InstanceNorm<3>;
 
+/// The layer of `local_response_norm`.
 class LocalResponseNorm : public Module {
  public:
   explicit LocalResponseNorm(int64_t size, const LocalResponseNormOptions& options = {})
@@ -86,6 +88,7 @@ struct GroupNormOptions {
   std::optional<Device> device = {};
 };
 
+/// `group_norm` with a weight that starts at one, and a bias that starts at zero.
 class GroupNorm : public Module {
  public:
   Parameter weight;

@@ -26,7 +26,7 @@ void check_module_name(std::string_view name);
 
 namespace retape::nn {
 
-/// Its modules are named "0", "1" and so on.
+/// A list of modules, which are named "0", "1" and so on.
 template <class M = AnyModule>
 class ModuleList : public Module {
  public:
@@ -72,7 +72,7 @@ class ModuleDict : public Module {
     for (const auto& [name, module] : entries) insert(name, module);
   }
 
-  /// It takes the place of any module of that name.
+  /// Adds the module, in place of any module of that name.
   void insert(std::string name, M module) {
     detail::check_module_name(name);
     const auto old = find(name);
@@ -120,8 +120,9 @@ class ModuleDict : public Module {
   detail::Revision revision_;
 };
 
-/// The same containers, for parameters.
+/// A list of parameters, which are named "0", "1" and so on.
 using ParameterList = ModuleList<Parameter>;
+/// Parameters by name, in the order of insertion.
 using ParameterDict = ModuleDict<Parameter>;
 
 }  // namespace retape::nn

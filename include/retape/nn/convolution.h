@@ -32,7 +32,7 @@ struct ConvTransposeOptions {
   ConvAlgorithm algorithm = ConvAlgorithm::automatic;
 };
 
-/// The parameters of the layers below.
+/// The weight and the bias of a convolution's layer.
 struct Filters : Module {
   Parameter weight;
   Parameter bias;
@@ -46,6 +46,8 @@ struct Filters : Module {
               std::optional<int64_t> biases, const TensorOptions& options);
 };
 
+/// A convolution over that many axes, with a weight (out_channels, in_channels / groups,
+/// kernel...).
 template <int axes>
 class Conv : public Filters {
  public:
@@ -57,6 +59,7 @@ class Conv : public Filters {
   ConvFunctionOptions options_;
 };
 
+/// A transposed convolution, with a weight (in_channels, out_channels / groups, kernel...).
 template <int axes>
 class ConvTranspose : public Filters {
  public:

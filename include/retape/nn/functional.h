@@ -8,10 +8,12 @@
 
 namespace retape::nn {
 
-/// `dense`, under PyTorch's name.
+/// PyTorch's name for `dense`, which computes `x @ weight.T + bias`: (..., inputs) by a weight
+/// (units, inputs) gives (..., units).
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
-/// a^T weight[k] b + bias[k] for each k: (..., m) and (..., n) with (k, m, n) give (..., k).
+/// Computes `a @ weight[k] @ b + bias[k]` for each k: (..., m) and (..., n) with a weight (k, m, n)
+/// give (..., k).
 Tensor bilinear(const Tensor& a, const Tensor& b, const Tensor& weight, const Tensor& bias = {});
 
 struct ClipOptions {
@@ -26,9 +28,9 @@ Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
 /// Limits each element of the gradients to the range from -`clip_value` to `clip_value`.
 void clip_grad_value_(const std::vector<Tensor>& parameters, double clip_value);
 
-/// All their elements in a row.
+/// The elements of all parameters, concatenated in one vector.
 Tensor parameters_to_vector(const std::vector<Tensor>& parameters);
-/// Makes each parameter show its stretch of the vector.
+/// Makes each parameter a view of its part of the vector: the inverse of `parameters_to_vector`.
 void vector_to_parameters(const Tensor& vector, const std::vector<Tensor>& parameters);
 
 }  // namespace retape::nn

@@ -45,7 +45,7 @@ auto functional_call(M& module, const StateDict& tensors, Arguments&&... argumen
   return module(std::forward<Arguments>(arguments)...);
 }
 
-/// The same for `{parameters, buffers}`.
+/// Calls the module with the parameters and buffers of `state` in place of its own.
 template <class M, class... Arguments>
 requires std::derived_from<std::remove_const_t<M>, nn::Module>
 auto functional_call(M& module, const ModuleState& state, Arguments&&... arguments) {

@@ -13,7 +13,7 @@
 
 namespace retape::nn {
 
-/// The hook stays until `remove`, even if its handle doesn't.
+/// The handle of a hook. The hook stays until `remove`, even after the handle is destroyed.
 class RemovableHandle {
  public:
   void remove() const { *is_active_ = false; }
@@ -24,9 +24,9 @@ class RemovableHandle {
   std::shared_ptr<Cell<bool>> is_active_ = std::make_shared<Cell<bool>>(true);
 };
 
-/// Hooks run in the order of their registration. One that returns a defined tensor replaces the
-/// input or the output. To see a gradient, call `register_hook` on either. A copy has the hooks
-/// that were there.
+/// A module's hooks, which run in the order of their registration. A hook that returns a defined
+/// tensor replaces the input or the output. To see a gradient, call `register_hook` on either
+/// tensor. A copy has the hooks that were registered by then.
 class Hooks {
  public:
   using PreHook = std::function<Tensor(const Tensor& input)>;
@@ -66,7 +66,7 @@ struct Hooked : M, Hooks {
 
   template <class... More>
   Tensor operator()(const Tensor& x, const More&... more) const {
-    // A module is a handle, and the call of one's own need not be const.
+    // A module is a handle, and a user's call operator need not be const.
     M& module = const_cast<Hooked&>(*this);
     return call_with_hooks(module, x, [&](const Tensor& input) { return module(input, more...); });
   }

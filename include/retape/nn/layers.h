@@ -54,7 +54,7 @@ struct Dropout : Module {
   Tensor operator()(const Tensor& x) const { return dropout(x, {.p = p, .training = training()}); }
 };
 
-/// The same for another kind of dropout.
+/// A layer that applies another kind of dropout, `drop`, while it is training.
 template <Tensor (*drop)(const Tensor&, const DropoutOptions&)>
 struct Dropping : Module {
   Cell<double> p;
@@ -69,10 +69,12 @@ using Dropout2d = Dropping<dropout2d>;
 using Dropout3d = Dropping<dropout3d>;
 using AlphaDropout = Dropping<alpha_dropout>;
 
+/// A layer that returns its input.
 struct Identity : Module {
   Tensor operator()(const Tensor& x) const { return x; }
 };
 
+/// The layer of `relu`.
 class ReLU : public Module {
  public:
   ReLU() = default;
@@ -83,14 +85,17 @@ class ReLU : public Module {
   bool inplace_ = false;
 };
 
+/// The layer of `tanh`.
 struct Tanh : Module {
   Tensor operator()(const Tensor& x) const { return tanh(x); }
 };
 
+/// The layer of `sigmoid`.
 struct Sigmoid : Module {
   Tensor operator()(const Tensor& x) const { return sigmoid(x); }
 };
 
+/// The layer of `softmax`.
 class Softmax : public Module {
  public:
   explicit Softmax(int64_t dim) : dim_(dim) {}
@@ -100,6 +105,7 @@ class Softmax : public Module {
   int64_t dim_;
 };
 
+/// The layer of `log_softmax`.
 class LogSoftmax : public Module {
  public:
   explicit LogSoftmax(int64_t dim) : dim_(dim) {}
@@ -109,6 +115,7 @@ class LogSoftmax : public Module {
   int64_t dim_;
 };
 
+/// The layer of `flatten`, which by default keeps the batch axis.
 class Flatten : public Module {
  public:
   explicit Flatten(int64_t start_dim = 1, int64_t end_dim = -1)
@@ -120,6 +127,7 @@ class Flatten : public Module {
   int64_t end_dim_;
 };
 
+/// The layer of `unflatten`.
 class Unflatten : public Module {
  public:
   Unflatten(int64_t dim, const Shape& sizes) : dim_(dim), sizes_(sizes) {}

@@ -74,18 +74,22 @@ class Module {
   /// parameter that gets a gradient, the optimizer's step throws.
   virtual void members(Visitor& /*visit*/) {}
 
-  /// Those of all submodules too, under dotted names. A tied tensor is listed once.
+  /// The parameters of this module and all submodules. A tied tensor is listed once.
   std::vector<Tensor> parameters() const;
+  /// The buffers of this module and all submodules.
   std::vector<Tensor> buffers() const;
+  /// The same tensors as `parameters`, under dotted names.
   StateDict named_parameters() const;
+  /// The same tensors as `buffers`, under dotted names.
   StateDict named_buffers() const;
 
   /// This module under "", and all below it under dotted names, parents first.
   std::vector<std::pair<std::string, Module*>> named_modules();
-  /// Only those that `members` names.
+  /// The direct submodules, which `members` names.
   std::vector<std::pair<std::string, Module*>> named_children();
-  /// The part with that dotted name. These throw an IndexError if there is none.
+  /// The submodule with that dotted name. Throws an IndexError if there is none.
   Module& get_submodule(std::string_view name);
+  /// The parameter with that dotted name. Throws an IndexError if there is none.
   Tensor get_parameter(std::string_view name) const;
 
   /// Calls `function` with this module and all below it, children before their parent.
@@ -97,7 +101,7 @@ class Module {
   /// Copies the values in. If anything doesn't fit, it lists every mismatch and changes nothing.
   IncompatibleKeys load_state_dict(const StateDict& state, const LoadOptions& options = {});
 
-  /// Override both to save what is no parameter or buffer, under the key "_extra_state".
+  /// Override this and `set_extra_state` to save other values, under the key "_extra_state".
   virtual StateTree get_extra_state() const { return {}; }
   virtual void set_extra_state(const StateTree& state);
 
@@ -107,14 +111,17 @@ class Module {
   virtual void after_load() {}
 
   bool training() const { return *training_; }
+  /// Puts this module and all submodules in training mode, or with false in evaluation mode.
   void train(bool mode = true);
   void eval() { train(false); }
 
+  /// Drops the gradients of all parameters, or with false fills them with zeros.
   void zero_grad(bool set_to_none = true) const;
+  /// Sets whether all parameters collect gradients.
   void requires_grad_(bool requires_grad = true) const;
   /// Converts the floating parameters and buffers, and their gradients, in place.
   void to(Dtype dtype) const;
-  /// Moves them all, in place.
+  /// Moves the parameters and buffers, and their gradients, to the device, in place.
   void to(Device device) const;
 
  private:

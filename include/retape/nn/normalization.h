@@ -8,6 +8,7 @@
 
 namespace retape::nn {
 
+/// The layer of `cosine_similarity`.
 class CosineSimilarity : public Module {
  public:
   CosineSimilarity() = default;
@@ -20,6 +21,7 @@ class CosineSimilarity : public Module {
   CosineSimilarityOptions options_;
 };
 
+/// The layer of `pairwise_distance`.
 class PairwiseDistance : public Module {
  public:
   PairwiseDistance() = default;

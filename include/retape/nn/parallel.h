@@ -54,8 +54,8 @@ class DistributedModule : public Module {
   std::shared_ptr<distributed::Reducer> reducer_;
 };
 
-/// Gives all ranks the weights of rank 0. For as long as it lives, a backward pass that reaches the
-/// module's parameters ends with their gradients averaged over the ranks.
+/// Wraps a module, and gives all ranks the weights of rank 0. While the wrapper lives, a backward
+/// pass that reaches the module's parameters ends with their gradients averaged over the ranks.
 template <std::derived_from<Module> M>
 class DistributedDataParallel : public DistributedModule {
  public:

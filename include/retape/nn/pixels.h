@@ -6,6 +6,7 @@
 
 namespace retape::nn {
 
+/// The layer of `unfold`.
 class Unfold : public Module {
  public:
   explicit Unfold(const Dims& kernel_size, const FoldOptions& options = {})
@@ -17,6 +18,7 @@ class Unfold : public Module {
   FoldOptions options_;
 };
 
+/// The layer of `fold`.
 class Fold : public Module {
  public:
   Fold(const Dims& output_size, const Dims& kernel_size, const FoldOptions& options = {})
@@ -29,6 +31,7 @@ class Fold : public Module {
   FoldOptions options_;
 };
 
+/// The layer of `pixel_shuffle` or `pixel_unshuffle`.
 template <Tensor (*shuffle)(const Tensor&, int64_t)>
 class Shuffling : public Module {
  public:

@@ -8,6 +8,7 @@
 
 namespace retape::nn {
 
+/// A layer that calls `pool` with a fixed kernel size and options.
 template <class Options, Tensor (*pool)(const Tensor&, const Dims&, const Options&)>
 class Pooling : public Module {
  public:
@@ -20,6 +21,7 @@ class Pooling : public Module {
   Options options_;
 };
 
+/// A layer that calls `pool` with a fixed output size.
 template <Tensor (*pool)(const Tensor&, const Dims&)>
 class AdaptivePooling : public Module {
  public:
@@ -43,6 +45,7 @@ using AdaptiveMaxPool1d = AdaptivePooling<adaptive_max_pool1d>;
 using AdaptiveMaxPool2d = AdaptivePooling<adaptive_max_pool2d>;
 using AdaptiveMaxPool3d = AdaptivePooling<adaptive_max_pool3d>;
 
+/// The layer of `interpolate`.
 class Upsample : public Module {
  public:
   explicit Upsample(InterpolateOptions options) : options_(std::move(options)) {}

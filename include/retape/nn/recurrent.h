@@ -14,7 +14,7 @@
 
 namespace retape::nn {
 
-/// Of one direction of one layer. An RNN has one gate, a GRU three and an LSTM four.
+/// The weights of one direction of one layer. An RNN has one gate, a GRU three and an LSTM four.
 struct RecurrentWeights {
   Parameter weight_ih;  ///< (gates * hidden_size, inputs)
   Parameter weight_hh;  ///< (gates * hidden_size, hidden_size)
@@ -131,16 +131,19 @@ class RNNCellBase : public Module, public RecurrentWeights {
   std::string mode_;
 };
 
+/// One step of an `RNN`.
 struct RNNCell : RNNCellBase {
   RNNCell(int64_t input_size, int64_t hidden_size, const RNNCellOptions& options = {});
   Tensor operator()(const Tensor& x, const Tensor& state = {}) const { return run(x, {state}).h; }
 };
 
+/// One step of a `GRU`.
 struct GRUCell : RNNCellBase {
   GRUCell(int64_t input_size, int64_t hidden_size, const GRUCellOptions& options = {});
   Tensor operator()(const Tensor& x, const Tensor& state = {}) const { return run(x, {state}).h; }
 };
 
+/// One step of an `LSTM`.
 struct LSTMCell : RNNCellBase {
   LSTMCell(int64_t input_size, int64_t hidden_size, const LSTMCellOptions& options = {});
   LSTMState operator()(const Tensor& x, const LSTMState& state = {}) const { return run(x, state); }

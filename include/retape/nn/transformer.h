@@ -2,7 +2,7 @@
 //
 // Sequences are (length, batch, width), or with `batch_first` (batch, length, width), or a single
 // one (length, width). A bool mask is true where a key is hidden, unlike that of
-// `scaled_dot_product_attention`. A floating one is added to the scores.
+// `scaled_dot_product_attention`. A floating mask is added to the scores.
 #pragma once
 
 #include <functional>
@@ -17,8 +17,8 @@ namespace retape::nn {
 struct MultiheadAttentionOptions {
   double dropout = 0;  ///< Of the attention's weights, while training.
   bool bias = true;
-  bool add_bias_kv = false;          ///< Appends a learned key and value,
-  bool add_zero_attn = false;        ///< and then ones of zeros.
+  bool add_bias_kv = false;          ///< Append a learned key and value.
+  bool add_zero_attn = false;        ///< Then append a key and a value of zeros.
   std::optional<int64_t> kdim = {};  ///< The widths of key and value, by default `embed_dim`.
   std::optional<int64_t> vdim = {};
   bool batch_first = false;
@@ -78,7 +78,7 @@ struct TransformerEncoderLayerOptions {
   std::optional<Device> device = {};
 };
 
-/// As those of MultiheadAttentionCallOptions.
+/// The masks of an encoder's self-attention, as in MultiheadAttentionCallOptions.
 struct EncoderMasks {
   Tensor mask = {};
   Tensor src_key_padding_mask = {};
@@ -122,7 +122,7 @@ struct TransformerEncoder : Module {
 
 using TransformerDecoderLayerOptions = TransformerEncoderLayerOptions;
 
-/// Those of the attention to the target itself, and of that to the memory.
+/// The masks of a decoder's attention to the target, and of its attention to the memory.
 struct DecoderMasks {
   Tensor tgt_mask = {};
   Tensor memory_mask = {};

@@ -1,5 +1,4 @@
-// Activations. All but `hardtanh`, `relu6` and `threshold` need a floating tensor. With `inplace`,
-// one writes its result into x.
+// Activations. All but `hardtanh`, `relu6` and `threshold` need a floating tensor.
 #pragma once
 
 #include "retape/tensor.h"
@@ -7,7 +6,7 @@
 namespace retape::nn {
 
 struct InplaceOptions {
-  bool inplace = false;
+  bool inplace = false;  ///< Write the result into the input.
 };
 
 struct LeakyReluOptions {
@@ -15,7 +14,7 @@ struct LeakyReluOptions {
   bool inplace = false;
 };
 
-/// x above zero, and negative_slope x elsewhere.
+/// Gives `x` above zero, and `negative_slope * x` elsewhere.
 Tensor leaky_relu(const Tensor& x, const LeakyReluOptions& options = {});
 
 struct EluOptions {
@@ -23,7 +22,7 @@ struct EluOptions {
   bool inplace = false;
 };
 
-/// x above zero, and alpha (exp(x) - 1) elsewhere.
+/// The exponential linear unit: `x` above zero, and `alpha * (exp(x) - 1)` elsewhere.
 Tensor elu(const Tensor& x, const EluOptions& options = {});
 
 enum class Approximation { none, tanh };
@@ -32,21 +31,22 @@ struct GeluOptions {
   Approximation approximate = Approximation::none;
 };
 
-/// x times the standard normal distribution function at x, or an approximation of that.
+/// Multiplies `x` by the standard normal distribution function at `x`, or by its tanh
+/// approximation.
 Tensor gelu(const Tensor& x, const GeluOptions& options = {});
 
-/// x sigmoid(x)
+/// Computes `x * sigmoid(x)`, which is also known as swish.
 Tensor silu(const Tensor& x, const InplaceOptions& options = {});
 
 struct SoftplusOptions {
   double beta = 1;
-  double threshold = 20;  ///< Where beta x is above this, the result is x.
+  double threshold = 20;  ///< Where `beta * x` is above this, the result is `x`.
 };
 
-/// log(1 + exp(beta x)) / beta, which never overflows.
+/// A smooth `relu`: `log(1 + exp(beta * x)) / beta`, which never overflows.
 Tensor softplus(const Tensor& x, const SoftplusOptions& options = {});
 
-/// log(sigmoid(x)), which never overflows.
+/// Computes `log(sigmoid(x))`, and never overflows.
 Tensor logsigmoid(const Tensor& x);
 
 struct HardtanhOptions {
@@ -55,55 +55,58 @@ struct HardtanhOptions {
   bool inplace = false;
 };
 
-/// `clamp` in the dtype of x, with a gradient of zero on the bounds.
+/// Limits each element to the range from `min_val` to `max_val`. The gradient on a bound is zero.
 Tensor hardtanh(const Tensor& x, const HardtanhOptions& options = {});
-/// `hardtanh` from 0 to 6.
+/// Limits each element to the range from 0 to 6.
 Tensor relu6(const Tensor& x, const InplaceOptions& options = {});
 
-/// x above zero, and alpha (exp(x / alpha) - 1) elsewhere.
+/// Gives `x` above zero, and `alpha * (exp(x / alpha) - 1)` elsewhere.
 Tensor celu(const Tensor& x, const EluOptions& options = {});
-/// The multiple of an `elu` that keeps a mean of 0 and a variance of 1.
+/// Computes 1.0507 times `elu` with an alpha of 1.6733, which preserves a mean of 0 and a variance
+/// of 1.
 Tensor selu(const Tensor& x, const InplaceOptions& options = {});
-/// x tanh(softplus(x))
+/// Computes `x * tanh(softplus(x))` for each element.
 Tensor mish(const Tensor& x, const InplaceOptions& options = {});
-/// relu6(x + 3) / 6
+/// A piecewise linear sigmoid: `relu6(x + 3) / 6`.
 Tensor hardsigmoid(const Tensor& x, const InplaceOptions& options = {});
-/// x hardsigmoid(x)
+/// A piecewise `silu`: `x * relu6(x + 3) / 6`.
 Tensor hardswish(const Tensor& x, const InplaceOptions& options = {});
-/// x / (1 + |x|)
+/// Computes `x / (1 + abs(x))` for each element.
 Tensor softsign(const Tensor& x);
-/// x - tanh(x)
+/// Computes `x - tanh(x)` for each element.
 Tensor tanhshrink(const Tensor& x);
 
 struct ShrinkOptions {
   double lambd = 0.5;
 };
 
-/// Zero within `lambd` of zero, and x elsewhere.
+/// Gives zero where `abs(x) <= lambd`, and `x` elsewhere.
 Tensor hardshrink(const Tensor& x, const ShrinkOptions& options = {});
-/// x, moved `lambd` toward zero and no further.
+/// Moves each element toward zero by `lambd`, and stops at zero.
 Tensor softshrink(const Tensor& x, const ShrinkOptions& options = {});
 
-/// x above `threshold`, and `value` elsewhere.
+/// Gives `x` where it is above `threshold`, and `value` elsewhere.
 Tensor threshold(const Tensor& x, Scalar threshold, Scalar value,
                  const InplaceOptions& options = {});
 
-/// `leaky_relu` with slopes that learn: one, or one for each channel of (N, C, ...).
+/// A `leaky_relu` whose slopes `weight` can be learned: a single slope, or a slope for each channel
+/// of (N, C, ...).
 Tensor prelu(const Tensor& x, const Tensor& weight);
 
 struct GluOptions {
   int64_t dim = -1;
 };
 
-/// a sigmoid(b), for the two halves a and b of an axis.
+/// The gated linear unit: splits the axis `dim` in two, and multiplies the first half by the
+/// sigmoid of the second.
 Tensor glu(const Tensor& x, const GluOptions& options = {});
 
-/// softmax(-x)
+/// Computes `softmax(-x)` along `dim`, so the smallest element gets the largest share.
 Tensor softmin(const Tensor& x, int64_t dim);
 
 struct GumbelSoftmaxOptions {
   double tau = 1;     ///< The temperature.
-  bool hard = false;  ///< Give a one-hot draw, with the gradient of the soft one.
+  bool hard = false;  ///< Give a one-hot draw, with the gradient of the soft draw.
   int64_t dim = -1;
 };
 

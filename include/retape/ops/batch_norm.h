@@ -11,13 +11,15 @@ namespace retape::nn {
 struct BatchNormFunctionOptions {
   Tensor weight = {};
   Tensor bias = {};
-  /// Use the batch's own statistics, and move the running ones toward them by `momentum`.
+  /// Use the batch's own statistics, and move the running statistics toward them by `momentum`.
   bool training = false;
   double momentum = 0.1;
   double eps = 1e-5;
 };
 
-/// (x - mean) / sqrt(variance + eps) weight + bias, for each channel over all other axes.
+/// Normalises each channel of (N, C, ...) over all other axes, as
+/// `(x - mean) / sqrt(variance + eps) * weight + bias`. The weight, the bias and the running
+/// statistics are (C), and optional.
 Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_var,
                   const BatchNormFunctionOptions& options = {});
 
@@ -27,7 +29,8 @@ struct GroupNormFunctionOptions {
   double eps = 1e-5;
 };
 
-/// The same with the statistics of each sample's group of channels.
+/// Splits the channels of (N, C, ...) into `num_groups` groups, and normalises each group of each
+/// sample to mean 0 and variance 1. The optional weight and bias are (C).
 Tensor group_norm(const Tensor& x, int64_t num_groups,
                   const GroupNormFunctionOptions& options = {});
 
@@ -36,13 +39,15 @@ struct InstanceNormFunctionOptions {
   Tensor running_var = {};
   Tensor weight = {};
   Tensor bias = {};
-  /// Use each sample's own statistics, and move the running ones toward their mean by `momentum`.
+  /// Use each sample's own statistics, and move the running statistics toward their mean by
+  /// `momentum`.
   bool use_input_stats = true;
   double momentum = 0.1;
   double eps = 1e-5;
 };
 
-/// The same with the statistics of each channel of each sample.
+/// Normalises each channel of each sample of (N, C, ...) to mean 0 and variance 1. The weight, the
+/// bias and the running statistics are (C), and optional.
 Tensor instance_norm(const Tensor& x, const InstanceNormFunctionOptions& options = {});
 
 struct LocalResponseNormOptions {
@@ -51,7 +56,8 @@ struct LocalResponseNormOptions {
   double k = 1;
 };
 
-/// x / (k + alpha m)^beta, where m is the mean of x^2 over `size` neighbouring channels.
+/// Computes `x / (k + alpha * m)^beta`, where m is the mean square over `size` neighbouring
+/// channels.
 Tensor local_response_norm(const Tensor& x, int64_t size,
                            const LocalResponseNormOptions& options = {});
 

@@ -6,16 +6,16 @@
 
 namespace retape {
 
-/// real + i imag, from two float32 or two float64 tensors that broadcast.
+/// The complex tensor with these parts, from two float32 or two float64 tensors that broadcast.
 Tensor complex(const Tensor& real, const Tensor& imag);
-/// abs exp(i angle), from two such tensors.
+/// The complex tensor with the magnitudes `abs` and the angles `angle`, in radians.
 Tensor polar(const Tensor& abs, const Tensor& angle);
 
-/// A view of the real parts, or a real tensor itself.
+/// A view of the real parts. A real tensor is returned as it is.
 Tensor real(const Tensor& z);
 /// A view of the imaginary parts of a complex tensor.
 Tensor imag(const Tensor& z);
-/// A copy with the imaginary parts negated, or a real tensor itself.
+/// A copy with the imaginary parts negated. A real tensor is returned as it is.
 Tensor conj(const Tensor& z);
 /// The angle from the positive real axis, from -π to π.
 Tensor angle(const Tensor& z);

@@ -17,8 +17,8 @@ struct EmbeddingFunctionOptions {
   bool sparse = false;
 };
 
-/// The rows of `weight` (entries, width) that `indices` (...) names: (..., width). The row
-/// `padding_idx` gets no gradient.
+/// Looks up rows of `weight` (entries, width): the integers `indices` (...) give (..., width). The
+/// row `padding_idx` gets no gradient.
 Tensor embedding(const Tensor& indices, const Tensor& weight,
                  std::optional<int64_t> padding_idx = {},
                  const EmbeddingFunctionOptions& options = {});
@@ -32,7 +32,7 @@ struct EmbeddingBagFunctionOptions {
   bool sparse = false;
   Tensor per_sample_weights = {};           ///< In the shape of the indices. Only `sum` takes them.
   bool include_last_offset = false;         ///< The last offset is the end of the last bag.
-  std::optional<int64_t> padding_idx = {};  ///< It belongs to no bag.
+  std::optional<int64_t> padding_idx = {};  ///< An index that is left out of every bag.
 };
 
 /// The sum, mean or maximum of the `embedding` of each bag, or zeros if it is empty: (bags, width).
@@ -40,8 +40,8 @@ struct EmbeddingBagFunctionOptions {
 Tensor embedding_bag(const Tensor& indices, const Tensor& weight, const Tensor& offsets = {},
                      const EmbeddingBagFunctionOptions& options = {});
 
-/// int64 (..., num_classes), with 1 at each label and 0 elsewhere. -1 means one more than the
-/// largest label, which a compiled function can't have.
+/// The int64 tensor (..., num_classes) with 1 at each label and 0 elsewhere. A `num_classes` of -1
+/// means the largest label plus 1, so the shape then depends on values.
 Tensor one_hot(const Tensor& labels, int64_t num_classes = -1);
 
 }  // namespace retape::nn

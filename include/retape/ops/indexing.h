@@ -11,7 +11,7 @@
 
 namespace retape {
 
-/// The words of a subscript. Python's `x[1, None, ..., 2:]` is
+/// The parts of a subscript. Python's `x[1, None, ..., 2:]` is
 /// `x.index({1, None, Ellipsis, Slice(2)})`.
 namespace indexing {
 
@@ -57,21 +57,24 @@ class Index {
   std::variant<int64_t, indexing::Slice, std::nullopt_t, indexing::EllipsisType, Tensor> entry_;
 };
 
-/// A copy of `x` after `x[indices] = values`.
+/// A copy of `x` after the assignment `x[indices] = values`.
 Tensor index_put(const Tensor& x, const std::vector<Index>& indices, const TensorOrScalar& values,
                  const IndexPutOptions& options = {});
 
-/// For dim = 1: result[i][j] = x[i][index[i][j]]. The result has the shape of `index`.
+/// Picks elements along `dim`. For dim = 1, `result[i][j] = x[i][index[i][j]]`. The result has the
+/// shape of `index`.
 Tensor gather(const Tensor& x, int64_t dim, const Tensor& index);
 
-/// The elements at these places in row-major order, in the shape of `index`.
+/// The elements of the flattened `x` at the positions `index`, in the shape of `index`.
 Tensor take(const Tensor& x, const Tensor& index);
-/// `gather` where the other axes broadcast. Without `dim`, both are flattened.
+/// A `gather` in which the other axes broadcast. Without `dim`, both tensors are flattened.
 Tensor take_along_dim(const Tensor& x, const Tensor& index, std::optional<int64_t> dim = {});
 
-/// A copy of `x` in which, for dim = 1, result[i][index[i][j]] = source[i][j].
+/// A copy of `x` with values written along `dim`. For dim = 1,
+/// `result[i][index[i][j]] = source[i][j]`. Where an index repeats, the last value wins.
 Tensor scatter(const Tensor& x, int64_t dim, const Tensor& index, const TensorOrScalar& source);
-/// The same with += in place of =.
+/// A copy of `x` with values added along `dim`. For dim = 1,
+/// `result[i][index[i][j]] += source[i][j]`.
 Tensor scatter_add(const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source);
 
 enum class ScatterReduction { sum, prod, mean, amax, amin };
@@ -80,27 +83,28 @@ struct ScatterReduceOptions {
   bool include_self = true;  ///< An element of `x` counts among the values that reach its place.
 };
 
-/// The same with any reduction of the values that reach one place. Tied extremes share the
-/// gradient.
+/// A `scatter` that combines the values that reach each place by their sum, prod, mean, amax or
+/// amin. Tied extremes share the gradient.
 Tensor scatter_reduce(const Tensor& x, int64_t dim, const Tensor& index,
                       const TensorOrScalar& source, ScatterReduction reduce,
                       const ScatterReduceOptions& options = {});
 
 /// The slices of `x` along `dim` that the vector `index` names.
 Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index);
-/// A copy of `x` with alpha times the slices of `source` added to those that `index` names.
+/// A copy of `x` with `alpha` times the slices of `source` added to the slices along `dim` that
+/// `index` names.
 Tensor index_add(const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
                  const AddOptions& options = {});
-/// A copy of `x` with the slices of `source` in place of those that `index` names.
+/// A copy of `x` with the slices of `source` in place of the slices along `dim` that `index` names.
 Tensor index_copy(const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source);
-/// A copy of `x` with a number or a scalar all over the slices that `index` names.
+/// A copy of `x` in which the slices along `dim` that `index` names are filled with `value`.
 Tensor index_fill(const Tensor& x, int64_t dim, const Tensor& index, const TensorOrScalar& value);
 
-// The shapes of these results depend on values, so a compiled function can't have them.
+// The shapes of these results depend on values, so they read their inputs.
 
-/// The int64 places (count, x.dim()) of the elements that aren't zero, in row-major order.
+/// The int64 coordinates (count, axes) of the nonzero elements, in row-major order.
 Tensor nonzero(const Tensor& x);
-/// Another name for `nonzero`.
+/// Another name for `nonzero`: the int64 coordinates (count, axes) of the nonzero elements.
 Tensor argwhere(const Tensor& x);
 /// A vector of the elements of `x` where the bool `mask` holds. The two broadcast.
 Tensor masked_select(const Tensor& x, const Tensor& mask);

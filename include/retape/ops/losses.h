@@ -15,21 +15,23 @@ enum class Reduction {
 
 struct LossOptions {
   Reduction reduction = Reduction::mean;
-  Tensor weight = {};  ///< Of each element, in the input's shape. The mean divides by its sum.
+  Tensor weight = {};  ///< A weight for each element. The mean divides by their sum.
 };
 
-/// (input - target)^2 and |input - target|. These and the next two warn if the shapes differ,
-/// since the broadcast is seldom meant.
+/// The mean of the squared errors `(input - target)^2`. It warns if the shapes differ, since the
+/// broadcast is seldom meant.
 Tensor mse_loss(const Tensor& input, const Tensor& target, const LossOptions& options = {});
+/// The mean of the absolute errors `abs(input - target)`. It warns if the shapes differ.
 Tensor l1_loss(const Tensor& input, const Tensor& target, const LossOptions& options = {});
 
 struct HuberLossOptions {
   Reduction reduction = Reduction::mean;
   double delta = 1;
-  Tensor weight = {};  ///< Of each element, in the input's shape. The mean divides by the count.
+  Tensor weight = {};  ///< A weight for each element. The mean divides by the count.
 };
 
-/// Half the squared error up to `delta`, and linear beyond, with slope `delta`.
+/// Half the squared error up to an error of `delta`, and beyond that linear with slope `delta`. It
+/// warns if the shapes differ.
 Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options = {});
 
 struct SmoothL1LossOptions {
@@ -37,55 +39,63 @@ struct SmoothL1LossOptions {
   double beta = 1;
 };
 
-/// `huber_loss` over `beta`, so that the slope is 1. With a `beta` of 0 it is `l1_loss`.
+/// The `huber_loss` with a threshold of `beta`, divided by `beta` so that the slope is 1. With a
+/// `beta` of 0 it is `l1_loss`.
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                       const SmoothL1LossOptions& options = {});
 
 struct BinaryCrossEntropyOptions {
-  Tensor weight = {};  ///< It broadcasts to the input. The mean divides by the count.
+  /// Weights that broadcast to the input. The mean divides by the count.
+  Tensor weight = {};
   Reduction reduction = Reduction::mean;
 };
 
-/// -target log(input) - (1 - target) log(1 - input), where each logarithm stops at -100. Both have
-/// one shape, and an element outside [0, 1] throws a ValueError.
+/// Computes `-target * log(input) - (1 - target) * log(1 - input)` for probabilities, with each
+/// logarithm at least -100. The shapes must be equal, and an element outside [0, 1] is a
+/// ValueError.
 Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
                             const BinaryCrossEntropyOptions& options = {});
 
 struct BinaryCrossEntropyWithLogitsOptions {
   Tensor weight = {};
   Reduction reduction = Reduction::mean;
-  Tensor pos_weight = {};  ///< Multiplies the first term. It broadcasts to the input.
+  Tensor pos_weight = {};  ///< Weights the positive term. It broadcasts to the input.
 };
 
-/// `binary_cross_entropy` of `sigmoid(input)`, which stays accurate for any logit.
+/// The `binary_cross_entropy` of `sigmoid(input)`, computed so that it stays accurate for any
+/// logit.
 Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,
                                         const BinaryCrossEntropyWithLogitsOptions& options = {});
 
 struct KlDivOptions {
-  Reduction reduction = Reduction::mean;  ///< It warns of the mean, which is no divergence.
+  Reduction reduction = Reduction::mean;  ///< The divergence is "batchmean", so "mean" warns.
   bool log_target = false;                ///< The target holds logarithms too.
 };
 
-/// target (log(target) - input), for log-probabilities `input`. It is 0 where the target is.
+/// The Kullback-Leibler divergence `target * (log(target) - input)`, where `input` holds
+/// log-probabilities. A target of 0 contributes 0.
 Tensor kl_div(const Tensor& input, const Tensor& target, const KlDivOptions& options = {});
 
 struct NllLossOptions {
-  Tensor weight = {};           ///< Of each class. The mean divides by the targets' total weight.
-  int64_t ignore_index = -100;  ///< A target that counts for nothing.
+  /// A weight for each class. The mean divides by the targets' total weight.
+  Tensor weight = {};
+  int64_t ignore_index = -100;  ///< Targets with this value are skipped.
   Reduction reduction = Reduction::mean;
 };
 
-/// -input[target], for log-probabilities (C) or (N, C, ...) and labels () or (N, ...).
+/// The negative log-likelihood `-input[target]`, for log-probabilities (C) or (N, C, ...) and
+/// labels () or (N, ...).
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NllLossOptions& options = {});
 
 struct CrossEntropyOptions {
-  Tensor weight = {};
-  int64_t ignore_index = -100;
+  Tensor weight = {};           ///< A weight for each class.
+  int64_t ignore_index = -100;  ///< Targets with this value are skipped.
   Reduction reduction = Reduction::mean;
   double label_smoothing = 0;  ///< The share of each target that is spread over all classes.
 };
 
-/// `nll_loss` of `log_softmax`. A floating target holds probabilities, in the shape of `input`.
+/// The cross entropy of logits (C) or (N, C, ...) with labels () or (N, ...): `nll_loss` of
+/// `log_softmax`. A floating target holds probabilities, in the shape of `input`.
 Tensor cross_entropy(const Tensor& input, const Tensor& target,
                      const CrossEntropyOptions& options = {});
 
@@ -95,9 +105,9 @@ struct CtcLossOptions {
   bool zero_infinity = false;             ///< A target that can't be aligned counts as 0.
 };
 
-/// Connectionist temporal classification: -log of the chance of all alignments of each target.
-/// `log_probs` is (T, N, C), the lengths are (N), and `targets` is (N, S), or all of them in a row.
-/// N may be left out.
+/// Connectionist temporal classification: the negative log-probability of all alignments of each
+/// target. `log_probs` is (T, N, C), the lengths are (N), and `targets` is (N, S), or all targets
+/// concatenated. N may be left out.
 Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                 const Tensor& target_lengths, const CtcLossOptions& options = {});
 
@@ -107,7 +117,8 @@ struct GaussianNllLossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// (log(var) + (input - target)^2 / var) / 2. `var` may lack the input's last axis.
+/// The negative log-likelihood of a normal distribution:
+/// `(log(var) + (input - target)^2 / var) / 2`. `var` may lack the input's last axis.
 Tensor gaussian_nll_loss(const Tensor& input, const Tensor& target, const TensorOrScalar& var,
                          const GaussianNllLossOptions& options = {});
 
@@ -118,7 +129,7 @@ struct PoissonNllLossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// rate - target log(rate)
+/// The negative log-likelihood of a Poisson distribution: `rate - target * log(rate)`.
 Tensor poisson_nll_loss(const Tensor& input, const Tensor& target,
                         const PoissonNllLossOptions& options = {});
 
@@ -126,7 +137,7 @@ struct SoftMarginLossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// log(1 + exp(-target input)), for targets of 1 and -1.
+/// The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1.
 Tensor soft_margin_loss(const Tensor& input, const Tensor& target,
                         const SoftMarginLossOptions& options = {});
 
@@ -139,7 +150,7 @@ struct HingeEmbeddingLossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// The input where the target is 1, and max(margin - input, 0) where it is -1.
+/// Gives `input` where the target is 1, and `max(margin - input, 0)` where it is -1.
 Tensor hinge_embedding_loss(const Tensor& input, const Tensor& target,
                             const HingeEmbeddingLossOptions& options = {});
 
@@ -148,11 +159,12 @@ struct MarginLossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// max(margin - target (a - b), 0), for targets of 1 and -1.
+/// Computes `max(margin - target * (a - b), 0)`, for targets of 1 and -1.
 Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target,
                            const MarginLossOptions& options = {});
 
-/// For the cosine c of each two rows: 1 - c where the target is 1, and max(c - margin, 0) at -1.
+/// For the cosine c of each pair of rows, gives `1 - c` where the target is 1, and
+/// `max(c - margin, 0)` where it is -1.
 Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target,
                              const MarginLossOptions& options = {});
 
@@ -160,11 +172,13 @@ struct TripletMarginLossOptions {
   double margin = 1;
   double p = 2;
   double eps = 1e-6;
-  bool swap = false;  ///< Measure to the negative from the positive, if that is nearer to it.
+  /// Use `d(positive, negative)` where it is the smaller distance to the negative.
+  bool swap = false;
   Reduction reduction = Reduction::mean;
 };
 
-/// max(margin + d(anchor, positive) - d(anchor, negative), 0), where d is `pairwise_distance`.
+/// Computes `max(margin + d(anchor, positive) - d(anchor, negative), 0)`, where d is
+/// `pairwise_distance`.
 Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
                            const TripletMarginLossOptions& options = {});
 

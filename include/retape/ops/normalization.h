@@ -8,13 +8,13 @@
 namespace retape::nn {
 
 struct LayerNormFunctionOptions {
-  Tensor weight = {};  ///< These two have the normalized shape, and the input's dtype.
+  Tensor weight = {};  ///< Has the normalized shape and the input's dtype, as has the bias.
   Tensor bias = {};
   double eps = 1e-5;
 };
 
-/// (x - mean) / sqrt(variance + eps) weight + bias over the last axes, which `normalized_shape`
-/// gives. It is accurate however large the mean.
+/// Normalises the last axes, whose sizes are `normalized_shape`, as
+/// `(x - mean) / sqrt(variance + eps) * weight + bias`. It is accurate however large the mean.
 Tensor layer_norm(const Tensor& x, const Shape& normalized_shape,
                   const LayerNormFunctionOptions& options = {});
 
@@ -23,7 +23,8 @@ struct RMSNormFunctionOptions {
   std::optional<double> eps = {};  ///< By default the epsilon of the dtype.
 };
 
-/// x / sqrt(mean(x^2) + eps) weight over the last axes, which `normalized_shape` gives.
+/// Computes `x / sqrt(mean(x^2) + eps) * weight` over the last axes, whose sizes are
+/// `normalized_shape`.
 Tensor rms_norm(const Tensor& x, const Shape& normalized_shape,
                 const RMSNormFunctionOptions& options = {});
 
@@ -33,7 +34,7 @@ struct NormalizeOptions {
   double eps = 1e-12;
 };
 
-/// x over its p-norm along `dim`, or over eps if that is larger.
+/// Divides `x` by its p-norm along `dim`, or by `eps` if that is larger.
 Tensor normalize(const Tensor& x, const NormalizeOptions& options = {});
 
 struct CosineSimilarityOptions {
@@ -41,7 +42,7 @@ struct CosineSimilarityOptions {
   double eps = 1e-8;
 };
 
-/// The dot product along `dim` over both norms, each at least eps. The operands broadcast.
+/// The dot product along `dim`, divided by both norms, each at least `eps`. The operands broadcast.
 Tensor cosine_similarity(const Tensor& a, const Tensor& b,
                          const CosineSimilarityOptions& options = {});
 
@@ -51,11 +52,11 @@ struct PairwiseDistanceOptions {
   bool keepdim = false;
 };
 
-/// The p-norm of a - b + eps along the last axis. The operands broadcast.
+/// The p-norm of `a - b + eps` along the last axis. The operands broadcast.
 Tensor pairwise_distance(const Tensor& a, const Tensor& b,
                          const PairwiseDistanceOptions& options = {});
 
-/// The p-norm of the difference of each two rows i < j of a matrix, in row-major order of (i, j).
+/// The p-norm distance between each pair of rows i < j of a matrix, in row-major order of (i, j).
 Tensor pdist(const Tensor& x, double p = 2);
 
 }  // namespace retape::nn

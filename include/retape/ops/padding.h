@@ -20,8 +20,8 @@ struct PadOptions {
   Scalar value = 0;  ///< Only for the constant mode.
 };
 
-/// A copy of `x` with margins: before and after the last axis, then before and after the one before
-/// it, and so on. A negative margin cuts elements off.
+/// A copy of `x` with margins. `margins` has a pair (before, after) for each padded axis, from the
+/// last axis backwards. A negative margin crops.
 Tensor pad(const Tensor& x, const std::vector<int64_t>& margins, const PadOptions& options = {});
 
 }  // namespace retape::nn

@@ -13,16 +13,16 @@ struct FoldOptions {
   Dims stride = 1;
 };
 
-/// The patch under each of L windows as a column: (N, C, H, W) to (N, C taps, L). N may be left
-/// out.
+/// Extracts the patch under each of L sliding windows as a column: (N, C, H, W) gives
+/// (N, C kH kW, L). N may be left out.
 Tensor unfold(const Tensor& x, const Dims& kernel_size, const FoldOptions& options = {});
 /// The transpose of `unfold`: it adds the patches up into images of `output_size`.
 Tensor fold(const Tensor& x, const Dims& output_size, const Dims& kernel_size,
             const FoldOptions& options = {});
 
-/// (..., C r r, H, W) to (..., C, H r, W r), for the factor r.
+/// Moves channels into pixels: for the factor r, (..., C r r, H, W) gives (..., C, H r, W r).
 Tensor pixel_shuffle(const Tensor& x, int64_t upscale_factor);
-/// The reverse of `pixel_shuffle`.
+/// Moves pixels into channels: for the factor r, (..., C, H r, W r) gives (..., C r r, H, W).
 Tensor pixel_unshuffle(const Tensor& x, int64_t downscale_factor);
 
 /// `bicubic` is for two spatial axes only.
@@ -36,15 +36,16 @@ struct GridSampleOptions {
   bool align_corners = false;  ///< -1 and 1 are the centres of the corner pixels, not their edges.
 };
 
-/// The images (N, C, H, W) at the points (x, y) of `grid` (N, H', W', 2), which run from -1 to 1.
-/// Volumes (N, C, D, H, W) take points (x, y, z).
+/// Samples the images (N, C, H, W) at the points (x, y) of `grid` (N, H', W', 2), which run from -1
+/// to 1. Volumes (N, C, D, H, W) take points (x, y, z).
 Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options = {});
 
 struct AffineGridOptions {
   bool align_corners = false;
 };
 
-/// The grid for a result of `size`, moved by the affine maps `theta`: (N, 2, 3) or (N, 3, 4).
+/// The grid with which `grid_sample` applies the affine maps `theta`, (N, 2, 3) or (N, 3, 4), for a
+/// result of the shape `size`.
 Tensor affine_grid(const Tensor& theta, const Shape& size, const AffineGridOptions& options = {});
 
 }  // namespace retape::nn

@@ -1,8 +1,8 @@
 // The three matrix products, and what is built on them. A flag swaps the last two axes of its
 // operand, and never copies it.
 //
-// Both operands have one dtype. `out_dtype` may widen a half to float32, in which its sums are
-// taken anyway, and float32 to float64. The product of uint8 or int8 with int8 is an exact int32.
+// Both operands have the same dtype. Products of float16 and bfloat16 are summed in float32. The
+// product of uint8 or int8 with int8 is an exact int32.
 #pragma once
 
 #include <optional>
@@ -15,75 +15,89 @@
 namespace retape {
 
 struct MatmulOptions {
-  bool transpose_a = false;
+  bool transpose_a = false;  ///< Swap the last two axes of the first operand, without a copy.
+  /// Swap the last two axes of the second operand, without a copy.
   bool transpose_b = false;
   std::optional<int64_t> units = {};  ///< The size that the result's last axis must have.
+  /// Widens the result: float16 or bfloat16 to float32, or float32 to float64.
   std::optional<Dtype> out_dtype = {};
 };
 
-/// (..., m, k) by (..., k, n) gives (..., m, n). Leading axes and vectors follow NumPy.
+/// The matrix product: (..., m, k) by (..., k, n) gives (..., m, n). As in NumPy, the leading axes
+/// broadcast, and a vector is a row on the left and a column on the right.
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
 
 struct DenseOptions {
-  std::optional<int64_t> units = {};
+  std::optional<int64_t> units = {};  ///< The size that the result's last axis must have.
+  /// Widens the result: float16 or bfloat16 to float32, or float32 to float64.
   std::optional<Dtype> out_dtype = {};
 };
 
-/// x (..., inputs) by the transpose of weight (units, inputs), plus the bias if it is defined.
+/// A fully connected layer, `x @ weight.T + bias`: (..., inputs) by a weight (units, inputs) gives
+/// (..., units). The bias is optional.
 Tensor dense(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
              const DenseOptions& options = {});
 
-/// A layout names a tensor's axes in order, as a permutation of "NHDT". N and H are batch axes. In
-/// an operand, D is the free axis and T the contracted one; in the result, D comes from `a` and T
-/// from `b`. Rank 3 has no N, and rank 2 no H either. An operand takes a flag or a layout.
+/// The axes of `batch_matmul`. An operand takes a flag or a layout, and not both.
 struct BatchMatmulOptions {
-  std::optional<bool> transpose_a = {};  ///< False if not given.
-  std::optional<bool> transpose_b = {};  ///< True if not given.
+  /// Whether `a` is (..., k, m). None, the default, means false.
+  std::optional<bool> transpose_a = {};
+  /// Whether `b` is (..., n, k). None, the default, means true.
+  std::optional<bool> transpose_b = {};
+  /// The order of the axes of `a`, in place of its flag.
   std::optional<std::string> layout_a = {};
+  /// The order of the axes of `b`, in place of its flag.
   std::optional<std::string> layout_b = {};
+  /// The order of the result's axes, by default "NHDT".
   std::optional<std::string> layout_out = {};
+  /// Widens the result: float16 or bfloat16 to float32, or float32 to float64.
   std::optional<Dtype> out_dtype = {};
 };
 
-/// By default (..., m, k) by (..., n, k) gives (..., m, n). The batch axes broadcast. The bias
-/// broadcasts against the result before `layout_out` applies.
+/// A batch of matrix products, in which `b` is transposed by default: (..., m, k) by (..., n, k)
+/// gives (..., m, n). The batch axes broadcast. The bias broadcasts against the result before
+/// `layout_out` applies.
+///
+/// A layout names a tensor's axes in order, as a permutation of "NHDT". N and H are batch axes. In
+/// an operand, D is the free axis and T the contracted axis; in the result, D comes from `a` and T
+/// from `b`. Rank 3 has no N, and rank 2 no H either.
 Tensor batch_matmul(const Tensor& a, const Tensor& b, const Tensor& bias = {},
                     const BatchMatmulOptions& options = {});
 
-// These take exactly the ranks shown, and don't broadcast.
-
-/// (m, k) by (k, n).
+/// The product of two matrices: (m, k) by (k, n) gives (m, n). Nothing broadcasts.
 Tensor mm(const Tensor& a, const Tensor& b);
-/// (batch, m, k) by (batch, k, n).
+/// A batch of products: (batch, m, k) by (batch, k, n) gives (batch, m, n). Nothing broadcasts.
 Tensor bmm(const Tensor& a, const Tensor& b);
-/// (m, k) by (k).
+/// The product of a matrix and a vector: (m, k) by (k) gives (m).
 Tensor mv(const Tensor& a, const Tensor& b);
-/// (k) by (k).
+/// The dot product of two vectors of the same length, as a tensor without axes.
 Tensor dot(const Tensor& a, const Tensor& b);
-/// (m) by (n) gives (m, n). The dtypes promote.
+/// The outer product of two vectors: (m) by (n) gives (m, n). The dtypes promote.
 Tensor outer(const Tensor& a, const Tensor& b);
 
-/// beta input + alpha mm(a, b), where `input` broadcasts. With beta = 0, even its NaN is ignored.
+/// Computes `beta * input + alpha * mm(a, b)`, where `input` broadcasts. If `beta` is 0, even a NaN
+/// in `input` is ignored.
 Tensor addmm(const Tensor& input, const Tensor& a, const Tensor& b,
              const AddmmOptions& options = {});
-/// The same with `bmm`.
+/// Computes `beta * input + alpha * bmm(a, b)`, where `input` broadcasts.
 Tensor baddbmm(const Tensor& input, const Tensor& a, const Tensor& b,
                const AddmmOptions& options = {});
-/// The same with the sum of `bmm` over the batch.
+/// Computes `beta * input + alpha * bmm(a, b).sum(0)`, where `input` broadcasts.
 Tensor addbmm(const Tensor& input, const Tensor& a, const Tensor& b,
               const AddmmOptions& options = {});
-/// The same with `mv`.
+/// Computes `beta * input + alpha * mv(a, b)`, where `input` broadcasts.
 Tensor addmv(const Tensor& input, const Tensor& a, const Tensor& b,
              const AddmmOptions& options = {});
-/// The same with `outer`.
+/// Computes `beta * input + alpha * outer(a, b)`, where `input` broadcasts.
 Tensor addr(const Tensor& input, const Tensor& a, const Tensor& b,
             const AddmmOptions& options = {});
 
-/// Contracts each of `axes_a` with its partner in `axes_b`. The other axes of `a` come first.
+/// Contracts each listed axis of `a` with the axis of `b` at the same place in the second list. The
+/// other axes of `a` come first in the result, and then those of `b`.
 Tensor tensordot(const Tensor& a, const Tensor& b, const Dims& axes_a, const Dims& axes_b);
-/// Contracts the last `dims` axes of `a` with the first of `b`.
+/// With a number, it contracts the last `dims` axes of `a` with the first `dims` axes of `b`.
 Tensor tensordot(const Tensor& a, const Tensor& b, int64_t dims = 2);
-/// Contracts the last axes of both. A scalar just multiplies.
+/// Contracts the last axes of both operands. An operand without axes just multiplies.
 Tensor inner(const Tensor& a, const Tensor& b);
 /// Kronecker's product: each element of `a` becomes a block, which is `b` times that element.
 Tensor kron(const Tensor& a, const Tensor& b);

@@ -13,18 +13,18 @@ struct SearchOptions {
   Tensor sorter = {};  ///< The `argsort` of a sequence that isn't sorted itself.
 };
 
-/// The int64 places at which `values` would keep `sorted` in order. That is one vector for all
-/// values, or has a row for each of theirs. NaN goes to the end.
+/// The int64 positions at which inserting `values` would keep `sorted` in order. `sorted` is a
+/// single vector, or has a row for each row of values. NaN goes to the end.
 Tensor searchsorted(const Tensor& sorted, const TensorOrScalar& values,
                     const SearchOptions& options = {});
-/// `searchsorted` in a vector of boundaries.
+/// The index of the bucket that each value falls in, between the ascending `boundaries`.
 Tensor bucketize(const TensorOrScalar& values, const Tensor& boundaries,
                  const SearchOptions& options = {});
 
-/// Whether each of `elements` equals one of `test_elements`.
+/// A bool tensor that is true where an element of `elements` occurs in `test_elements`.
 Tensor isin(const TensorOrScalar& elements, const TensorOrScalar& test_elements);
 
-// The shapes of these results depend on values, so a compiled function can't have them.
+// The shapes of these results depend on values, so they read their inputs.
 
 struct Unique {
   Tensor values;   ///< The gradient of each goes to its first occurrence.
