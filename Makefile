@@ -24,7 +24,7 @@ DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
   nlohmann-json3-dev libprotozero-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz \
   libopenmpi-dev openmpi-bin
-PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
+PYTHON_PACKAGES := numpy 'pybind11>=3,<4' scikit-build-core pytest hypothesis \
   safetensors tqdm matplotlib graphviz nbclient ipykernel mpi4py scikit-learn \
   pillow tensorboardX einops onnx onnxruntime onnxscript \
   'ruff==0.17.*' 'mypy==2.5.*'
@@ -124,7 +124,7 @@ bench: configure
 gpu-bundle: GPU_ENV := $(abspath $(BUILD))-python$(GPU_PYTHON)
 gpu-bundle: packages
 	test -d $(GPU_ENV) || micromamba create --quiet --yes --prefix $(GPU_ENV) \
-	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3'
+	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3,<4'
 	cmake -S . -B $(BUILD)-gpu -G Ninja -DPython_EXECUTABLE=$(GPU_ENV)/bin/python \
 	  -DRETAPE_PYTHON=ON -DRETAPE_TESTS=ON -DRETAPE_CUDA=ON -DRETAPE_MPI=OFF $(CMAKE_FLAGS)
 	cmake --build $(BUILD)-gpu --target retape_python retape_cuda_double

@@ -32,6 +32,14 @@ foreach(file IN LISTS files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/retape/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
+# The headers' comments, which are the docstrings. See retape/_help.py.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
+set(reader ${CMAKE_CURRENT_SOURCE_DIR}/tools/read_headers.py)
+add_custom_command(OUTPUT ${package}/_comments.json
+  COMMAND ${Python_EXECUTABLE} ${reader} ${PROJECT_SOURCE_DIR}/include ${package}/_comments.json
+  DEPENDS ${reader} ${headers})
+target_sources(retape_python PRIVATE ${package}/_comments.json)
+
 add_custom_target(retape_stubs
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
           ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/tools/write_stubs.py
@@ -39,6 +47,7 @@ add_custom_target(retape_stubs
 
 # The wheel: `cmake --install` leaves this component out unless it is named.
 install(TARGETS retape_python LIBRARY DESTINATION retape COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${package}/_comments.json DESTINATION retape COMPONENT python EXCLUDE_FROM_ALL)
 if(BUILD_SHARED_LIBS)
   install(FILES $<TARGET_FILE:retape> RENAME $<TARGET_SONAME_FILE_NAME:retape>
           DESTINATION retape COMPONENT python EXCLUDE_FROM_ALL)

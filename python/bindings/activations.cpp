@@ -54,36 +54,24 @@ const Area area([](Table& table) {
   table.functional("logsigmoid(input)", nn::logsigmoid);
   table.functional("hardtanh(input, min_val=-1.0, max_val=1.0, inplace=False)", nn::hardtanh);
   table.functional("relu6(input, inplace=False)", nn::relu6);
-  table.functional(
-      "celu(input, alpha=1.0, inplace=False): x above zero, and alpha (exp(x / alpha) - 1) "
-      "elsewhere.",
-      nn::celu);
-  table.functional(
-      "selu(input, inplace=False): The `elu` that keeps a mean of 0 and a variance of 1.",
-      nn::selu);
-  table.functional("mish(input, inplace=False): x tanh(softplus(x)).", nn::mish);
-  table.functional("hardsigmoid(input, inplace=False): relu6(x + 3) / 6.", nn::hardsigmoid);
-  table.functional("hardswish(input, inplace=False): x hardsigmoid(x).", nn::hardswish);
-  table.functional("softsign(input): x / (1 + |x|).", nn::softsign);
-  table.functional("tanhshrink(input): x - tanh(x).", nn::tanhshrink);
-  table.functional("hardshrink(input, lambd=0.5): Zero within `lambd` of zero, and x elsewhere.",
-                   nn::hardshrink);
-  table.functional("softshrink(input, lambd=0.5): x, moved `lambd` toward zero and no further.",
-                   nn::softshrink);
-  table.functional(
-      "threshold(input, threshold, value, inplace=False): x above `threshold`, and else `value`.",
-      nn::threshold);
-  table.functional("prelu(input, weight): `leaky_relu` with one slope, or one for each channel.",
-                   nn::prelu);
-  table.functional("glu(input, dim=-1): a sigmoid(b), for the two halves a and b of an axis.",
-                   nn::glu);
-  table.functional("softmin(input, dim, *, dtype=None): softmax(-x).",
+  table.functional("celu(input, alpha=1.0, inplace=False)", nn::celu);
+  table.functional("selu(input, inplace=False)", nn::selu);
+  table.functional("mish(input, inplace=False)", nn::mish);
+  table.functional("hardsigmoid(input, inplace=False)", nn::hardsigmoid);
+  table.functional("hardswish(input, inplace=False)", nn::hardswish);
+  table.functional("softsign(input)", nn::softsign);
+  table.functional("tanhshrink(input)", nn::tanhshrink);
+  table.functional("hardshrink(input, lambd=0.5)", nn::hardshrink);
+  table.functional("softshrink(input, lambd=0.5)", nn::softshrink);
+  table.functional("threshold(input, threshold, value, inplace=False)", nn::threshold);
+  table.functional("prelu(input, weight)", nn::prelu);
+  table.functional("glu(input, dim=-1)", nn::glu);
+  table.functional("softmin(input, dim, *, dtype=None)",
                    [](const Tensor& x, int64_t dim, std::optional<Dtype> dtype) {
                      return nn::softmin(x.to(dtype.value_or(x.dtype())), dim);
                    });
   table.functional(
-      "gumbel_softmax(logits, tau=1.0, hard=False, eps=1e-10, dim=-1): A differentiable draw of a "
-      "category. `eps` has no effect.",
+      "gumbel_softmax(logits, tau=1.0, hard=False, eps=1e-10, dim=-1): `eps` has no effect.",
       [](const Tensor& logits, double tau, bool hard, double /*eps*/, int64_t dim) {
         return nn::gumbel_softmax(logits, {tau, hard, dim});
       });

@@ -66,12 +66,15 @@ bool is_interrupt(const std::exception& exception) {
 }
 
 const Area area([](Table& table) {
-  table.property("requires_grad", &Tensor::requires_grad,
-                 [](const Tensor& self, bool value) { self.requires_grad_(value); });
   table.property(
-      "grad", [](const Tensor& self) -> OptionalTensor { return self.grad(); },
+      "requires_grad: Whether gradients flow to this tensor. Only that of a leaf can be cleared.",
+      &Tensor::requires_grad, [](const Tensor& self, bool value) { self.requires_grad_(value); });
+  table.property(
+      "grad: The sum of the gradients that `backward` has brought here, or None.",
+      [](const Tensor& self) -> OptionalTensor { return self.grad(); },
       [](const Tensor& self, const OptionalTensor& value) { self.set_grad(value); });
-  table.property("is_leaf", &Tensor::is_leaf);
+  table.property("is_leaf: Whether no recorded op made this tensor. Only leaves collect a `grad`.",
+                 &Tensor::is_leaf);
   table.method("requires_grad_(self, requires_grad=True)", &Tensor::requires_grad_);
   table.op("detach(input)", &Tensor::detach);
   table.method("backward(self, gradient=None, retain_graph=None, create_graph=False, inputs=None)",

@@ -1,4 +1,4 @@
-// A C++ class as a Python one, whose methods never run without their object.
+// A C++ class as a Python class, whose methods never run without their object.
 #pragma once
 
 #include "objects.h"

@@ -60,7 +60,7 @@ PyObject* construct(PyTypeObject* type, PyObject* arguments, PyObject* /*keyword
   return guarded([&] { return create(type, function, options).release().ptr(); });
 }
 
-/// Each object has plans of its own, which go when it does.
+/// Each object has plans of its own, which are freed with it.
 py::object copy_for(PyObject* self, PyObject* instance) {
   const CompiledObject& compiled = fields(self);
   const py::object address = steal(PyLong_FromVoidPtr(instance));
@@ -133,7 +133,8 @@ PyGetSetDef properties[] = {
 
 PyMethodDef methods[] = {
     {"explain", explain, METH_NOARGS,
-     "The gear of the latest call, what keeps it from the next, and the kernels of its plans."},
+     "explain($self)\n--\n\n"
+     "How the latest call ran, what prevents a faster way, and the kernels of its plans."},
     {"_plans_made", plans_made, METH_NOARGS, "How many plans the function has made."},
     {"__reduce__", reduce, METH_NOARGS, nullptr},
     {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr},

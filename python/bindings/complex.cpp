@@ -54,68 +54,69 @@ void set_part(const Tensor& self, const TensorOrScalar& value) {
 }
 
 void bind_complex(Table& table) {
-  table.function("complex(real, imag): The complex tensor with these parts.", complex);
-  table.function("polar(abs, angle): The complex tensor abs * exp(1j * angle).", polar);
-  table.function("real(input): A view of the real parts.", real);
-  table.function("imag(input): A view of the imaginary parts.", imag);
-  table.property("real", real, set_part<real>);
-  table.property("imag", imag, set_part<imag>);
-  table.op("conj(input): A copy with the imaginary parts negated.", conj);
-  table.op("conj_physical(input): The same as `conj`.", conj);
-  table.op("resolve_conj(input): The tensor itself, since `conj` leaves nothing to resolve.",
-           [](const Tensor& x) { return x.to(x.dtype()); });
-  table.op("angle(input): The angle from the positive real axis, from -pi to pi.", angle);
-  table.op("is_complex(input): Whether the dtype is a complex one.", &Tensor::is_complex);
-  table.function("view_as_real(input): A view (..., 2) of both parts.", view_as_real);
-  table.function("view_as_complex(input): A complex view of pairs (..., 2).", view_as_complex);
+  table.function("complex(real, imag)", complex);
+  table.function("polar(abs, angle)", polar);
+  table.function("real(input)", real);
+  table.function("imag(input)", imag);
+  table.property("real: A view of the real parts.", real, set_part<real>);
+  table.property("imag: A view of the imaginary parts.", imag, set_part<imag>);
+  table.op("conj(input)", conj);
+  table.op(
+      "conj_physical(input): Another name for `conj`: a copy with the imaginary parts negated.",
+      conj);
+  table.op(
+      "resolve_conj(input): Returns the tensor itself, since `conj` makes a copy and leaves "
+      "nothing to resolve.",
+      [](const Tensor& x) { return x.to(x.dtype()); });
+  table.op("angle(input)", angle);
+  table.op("is_complex(input)", &Tensor::is_complex);
+  table.function("view_as_real(input)", view_as_real);
+  table.function("view_as_complex(input)", view_as_complex);
   table.method("__complex__(self)",
                [](const Tensor& self) { return Scalar(self.item<std::complex<double>>()); });
 }
 
 void bind_fft(Table& table) {
-  const auto bind = [&](std::string name, const char* parameters, const char* description,
-                        const Callable& callable) {
-    table.function_in("fft", name.append(parameters).append(": ").append(description), callable);
+  const auto bind = [&](std::string name, const char* parameters, const Callable& callable) {
+    table.function_in("fft", name.append(parameters), callable);
   };
   constexpr auto line = "(input, n=None, dim=-1, norm=None)";
-  bind("fft", line, "The spectrum along one axis.", fft::fft);
-  bind("ifft", line, "The inverse of `fft`.", fft::ifft);
-  bind("rfft", line, "The first n // 2 + 1 terms of a real signal's spectrum.", fft::rfft);
-  bind("irfft", line, "The inverse of `rfft`. Pass `n` for an odd length.", fft::irfft);
+  bind("fft", line, fft::fft);
+  bind("ifft", line, fft::ifft);
+  bind("rfft", line, fft::rfft);
+  bind("irfft", line, fft::irfft);
   constexpr auto plane = "(input, s=None, dim=(-2, -1), norm=None)";
-  bind("fft2", plane, "The spectrum along two axes.", fft::fft2);
-  bind("ifft2", plane, "The inverse of `fft2`.", fft::ifft2);
-  bind("rfft2", plane, "`fft2` of a real signal, with the last axis halved.", fft::rfft2);
-  bind("irfft2", plane, "The inverse of `rfft2`.", fft::irfft2);
+  bind("fft2", plane, fft::fft2);
+  bind("ifft2", plane, fft::ifft2);
+  bind("rfft2", plane, fft::rfft2);
+  bind("irfft2", plane, fft::irfft2);
   constexpr auto space = "(input, s=None, dim=None, norm=None)";
-  bind("fftn", space, "The spectrum along several axes.", fft::fftn);
-  bind("ifftn", space, "The inverse of `fftn`.", fft::ifftn);
-  bind("rfftn", space, "`fftn` of a real signal, with the last axis halved.", fft::rfftn);
-  bind("irfftn", space, "The inverse of `rfftn`.", fft::irfftn);
-  bind("fftshift", "(input, dim=None)", "Rolls the frequency zero to the middle.", fft::fftshift);
-  bind("ifftshift", "(input, dim=None)", "The inverse of `fftshift`.", fft::ifftshift);
+  bind("fftn", space, fft::fftn);
+  bind("ifftn", space, fft::ifftn);
+  bind("rfftn", space, fft::rfftn);
+  bind("irfftn", space, fft::irfftn);
+  bind("fftshift", "(input, dim=None)", fft::fftshift);
+  bind("ifftshift", "(input, dim=None)", fft::ifftshift);
   constexpr auto samples = "(n, d=1.0, *, dtype=None, device=None, requires_grad=False)";
-  bind("fftfreq", samples, "The frequency of each term of `fft`.", fft::fftfreq);
-  bind("rfftfreq", samples, "The frequency of each term of `rfft`.", fft::rfftfreq);
+  bind("fftfreq", samples, fft::fftfreq);
+  bind("rfftfreq", samples, fft::rfftfreq);
 }
 
 void bind_stft(Table& table) {
   table.op(
       "stft(input, n_fft, hop_length=None, win_length=None, window=None, center=True, "
-      "pad_mode='reflect', normalized=False, onesided=None, return_complex=None): "
-      "The spectra (..., frequencies, frames) of a signal's frames.",
+      "pad_mode='reflect', normalized=False, onesided=None, return_complex=None)",
       stft_as_asked);
   table.op(
       "istft(input, n_fft, hop_length=None, win_length=None, window=None, center=True, "
-      "normalized=False, onesided=None, length=None, return_complex=False): The inverse of `stft`.",
+      "normalized=False, onesided=None, length=None, return_complex=False)",
       istft);
   table.function(
-      "hann_window(window_length, periodic=True, *, dtype=None, device=None, requires_grad=False): "
-      "One period of a raised cosine, from 0 to 1 and back.",
+      "hann_window(window_length, periodic=True, *, dtype=None, device=None, requires_grad=False)",
       hann_window);
   table.function(
       "hamming_window(window_length, periodic=True, alpha=0.54, beta=0.46, *, dtype=None, "
-      "device=None, requires_grad=False): One period of alpha - beta * cos.",
+      "device=None, requires_grad=False)",
       hamming_window);
 }
 

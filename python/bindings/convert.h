@@ -32,7 +32,7 @@ struct AxisSize {
   int64_t size;
 };
 
-/// Any object: a borrowed reference as an argument, and a new one as a result.
+/// Any object: a borrowed reference as an argument, and a new reference as a result.
 template <>
 struct Convert<PyObject*> {
   static std::string name() { return "Any"; }
@@ -152,7 +152,7 @@ struct Convert<Format> {
   static Format from(PyObject* object);
 };
 
-/// A tensor that has just been made, in that format. A leaf stays one.
+/// A tensor that has just been made, in that format. A leaf stays a leaf.
 Tensor in_format(const Tensor& made, Format format);
 
 template <>

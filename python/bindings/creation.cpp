@@ -54,8 +54,14 @@ Tensor formatted(const Tensor& x, Format format, Options options) {
 }
 
 const Area area([](Table& table) {
-  table.function(with_options("tensor(data, *"), tensor_from);
-  table.function("as_tensor(data, dtype=None, device=None)", as_tensor);
+  table.function(with_options("tensor(data, *") +
+                     ": `data` is a number, nested sequences, a NumPy array or a tensor. An array "
+                     "or a tensor keeps its dtype.",
+                 tensor_from);
+  table.function(
+      "as_tensor(data, dtype=None, device=None): Converts `data` to a tensor, and shares its "
+      "memory where the dtype and device allow. A tensor stays on the tape.",
+      as_tensor);
 
   table.function(with_options("empty(*size"), empty);
   table.function(with_options("zeros(*size"), zeros);
@@ -69,14 +75,23 @@ const Area area([](Table& table) {
                    return in_format(full_like(x, value, options), format);
                  });
 
-  table.method(with_options("new_empty(self, *size"), new_empty);
-  table.method(with_options("new_zeros(self, *size"), new_filled<0>);
-  table.method(with_options("new_ones(self, *size"), new_filled<1>);
-  table.method(with_options("new_full(self, size, fill_value, *"),
-               [](const Tensor& x, const Shape& size, Scalar value, Options options) {
-                 return filled_beside("full", std::array{&x}, size, value, options);
-               });
-  table.method(with_options("new_tensor(self, data, *"),
+  table.method(with_options("new_empty(self, *size") +
+                   ": A tensor of unset values, by default with this tensor's dtype and device.",
+               new_empty);
+  table.method(with_options("new_zeros(self, *size") +
+                   ": A tensor of zeros, by default with this tensor's dtype and device.",
+               new_filled<0>);
+  table.method(with_options("new_ones(self, *size") +
+                   ": A tensor of ones, by default with this tensor's dtype and device.",
+               new_filled<1>);
+  table.method(
+      with_options("new_full(self, size, fill_value, *") +
+          ": A tensor filled with `fill_value`, by default with this tensor's dtype and device.",
+      [](const Tensor& x, const Shape& size, Scalar value, Options options) {
+        return filled_beside("full", std::array{&x}, size, value, options);
+      });
+  table.method(with_options("new_tensor(self, data, *") +
+                   ": A copy of `data`, by default with this tensor's dtype and device.",
                [](const Tensor& x, PyObject* data, Options options) {
                  return tensor_from(data, like(x, options));
                });
@@ -95,15 +110,9 @@ const Area area([](Table& table) {
                    return arange(start, end, step, options);
                  });
   table.function(with_options("linspace(start, end, steps, *"), linspace);
-  table.function(with_options("logspace(start, end, steps, base=10.0, *") +
-                     ": Powers of the base, whose exponents are evenly spaced.",
-                 logspace);
-  table.function(with_options("tril_indices(row, col, offset=0, *") +
-                     ": The rows and columns of the elements that tril keeps.",
-                 tril_indices);
-  table.function(with_options("triu_indices(row, col, offset=0, *") +
-                     ": The rows and columns of the elements that triu keeps.",
-                 triu_indices);
+  table.function(with_options("logspace(start, end, steps, base=10.0, *"), logspace);
+  table.function(with_options("tril_indices(row, col, offset=0, *"), tril_indices);
+  table.function(with_options("triu_indices(row, col, offset=0, *"), triu_indices);
   table.function(with_options("eye(n, m=None, *"),
                  [](int64_t n, std::optional<int64_t> m, Options options) {
                    return eye(n, m.value_or(n), options);

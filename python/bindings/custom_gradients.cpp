@@ -109,13 +109,14 @@ PyObject* as_pair(const func::Jvp& result) {
 }
 
 const Area area([](Table& table) {
-  Class<HookHandle>(table.module(), "RemovableHandle")
-      .def("remove", &HookHandle::remove)
+  Class<HookHandle>(table.module(), "RemovableHandle", "The handle of a tensor's hook.")
+      .def("remove", &HookHandle::remove, "Unregisters the hook.")
       .def("__enter__", [](py::object self) { return self; })
       .def("__exit__", [](const HookHandle& self, const py::args&) { self.remove(); });
   table.method("register_hook(self, hook)", register_hook);
   table.method("retain_grad(self)", &Tensor::retain_grad);
-  table.property("retains_grad", &Tensor::retains_grad);
+  table.property("retains_grad: Whether `retain_grad` was called on this tensor.",
+                 &Tensor::retains_grad);
 
   table.function("is_anomaly_enabled()", autograd::is_anomaly_enabled);
   table.function_in("internal", "set_detect_anomaly(mode)", autograd::set_detect_anomaly);

@@ -1,4 +1,4 @@
-// Telling at a glance that a dict has not changed.
+// A constant-time check that a dict has not changed.
 #pragma once
 
 #include <Python.h>
@@ -11,11 +11,11 @@ class DictVersion {
  public:
 #if PY_VERSION_HEX < 0x030C0000
   void note(PyObject* dict) { tag_ = tag_of(dict); }
-  /// If true, it is the very dict that was noted, as it was then.
+  /// If true, this is the dict that was noted, and it is unchanged.
   bool is_that_of(PyObject* dict) const { return tag_ == tag_of(dict); }
 
  private:
-  // No two states of any dicts have one tag.
+  // No two states of any dicts have the same tag.
   static std::uint64_t tag_of(PyObject* dict) {
     return reinterpret_cast<PyDictObject*>(dict)->ma_version_tag;
   }

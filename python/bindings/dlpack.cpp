@@ -41,7 +41,7 @@ struct Versioned {
 };
 
 // When memory on the GPU is released, kernels of either side may still use it, on streams that the
-// other knows nothing of. Only a wait for the whole device makes sure, so releases share one.
+// other knows nothing of. Only a wait for the whole device is safe, so releases are batched.
 class Releases {
  public:
   void add(const DLTensor& tensor, std::function<void()> release) {

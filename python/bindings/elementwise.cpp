@@ -54,7 +54,7 @@ void bind_functions(Table& table) {
   table.elementwise("neg(input)", neg, &Tensor::neg_);
   table.elementwise("abs(input)", abs, &Tensor::abs_);
   table.elementwise("sign(input)", sign, &Tensor::sign_);
-  table.elementwise("square(input): The square of each element.", square, &Tensor::square_);
+  table.elementwise("square(input)", square, &Tensor::square_);
   table.elementwise("sqrt(input)", sqrt, &Tensor::sqrt_);
   table.elementwise("rsqrt(input)", rsqrt, &Tensor::rsqrt_);
   table.elementwise("reciprocal(input)", reciprocal, &Tensor::reciprocal_);

@@ -36,7 +36,7 @@ py::dict versions_of(py::handle state_dict) {
 
 class TreeBuilder {
  public:
-  /// `encode(value, place)`, if given, makes a plain value of one that a tree can't hold.
+  /// `encode(value, place)`, if given, converts a value that a tree can't hold.
   explicit TreeBuilder(py::handle encode = {}) : encode_(encode) {}
 
   StateTree build(py::handle object) {
@@ -195,9 +195,14 @@ const Area area([](Table& table) {
   table.function_in("data", "read_npy(path)",
                     [](PyObject* path) { return data::read_npy(path_from(path)); });
 
-  table.function("get_rng_state()", [] { return default_generator().get_state(); });
-  table.function("set_rng_state(new_state)",
-                 [](const Tensor& state) { default_generator().set_state(state); });
+  table.function(
+      "get_rng_state(): The state of the default generator, as a tensor that `set_rng_state` "
+      "takes.",
+      [] { return default_generator().get_state(); });
+  table.function(
+      "set_rng_state(new_state): Returns the default generator to a state that `get_rng_state` "
+      "gave.",
+      [](const Tensor& state) { default_generator().set_state(state); });
 });
 
 }  // namespace

@@ -10,7 +10,8 @@ inline bool is_foreign_tensor(PyObject* object) {
          py::hasattr(class_object(Py_TYPE(object)), "__dlpack__");
 }
 
-/// The type of an argument that is refused. For another library's tensor it adds the way out.
+/// The type of an argument that is refused. For another library's tensor it adds how to convert
+/// that.
 inline std::string refused_type(PyObject* object) {
   if (!is_foreign_tensor(object)) return type_name(object);
   return text_of(py::module_::import("retape.errors").attr("_type_of")(py::handle(object)));

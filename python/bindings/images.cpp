@@ -232,11 +232,10 @@ void bind_convolution(Table& table) {
       "algorithm='auto', tile=None)";
   bind("conv1d" + plain, conv<nn::conv1d>);
   bind("conv2d" + plain, conv<nn::conv2d>);
-  bind("conv3d" + plain + ": The convolution of volumes (N, C, D, H, W).", conv<nn::conv3d>);
+  bind("conv3d" + plain, conv<nn::conv3d>);
   bind("conv_transpose1d" + transposed, conv_transpose<nn::conv_transpose1d>);
   bind("conv_transpose2d" + transposed, conv_transpose<nn::conv_transpose2d>);
-  bind("conv_transpose3d" + transposed + ": The gradient of `conv3d` by its input, plus a bias.",
-       conv_transpose<nn::conv_transpose3d>);
+  bind("conv_transpose3d" + transposed, conv_transpose<nn::conv_transpose3d>);
   table.function_in("winograd", "filter_transform(w, m)", winograd::filter_transform);
   table.function_in("winograd", "input_transform(x, m, r)", winograd::input_transform);
   table.function_in("winograd", "output_transform(y, m, r, size)", winograd::output_transform);
@@ -253,14 +252,10 @@ void bind_pooling(Table& table) {
   table.functional("max_pool2d" + max, max_pool<nn::max_pool2d, nn::max_pool2d_with_indices>);
   table.functional("avg_pool1d" + average, nn::avg_pool1d);
   table.functional("avg_pool2d" + average, nn::avg_pool2d);
-  table.functional("max_pool3d" + max + ": The largest element of each window of a volume.",
-                   max_pool<nn::max_pool3d, nn::max_pool3d_with_indices>);
-  table.functional("avg_pool3d" + average + ": The mean of each window of a volume.",
-                   nn::avg_pool3d);
-  const std::string means = "(input, output_size): Averages over windows that cover the input.";
-  const std::string peaks =
-      "(input, output_size, return_indices=False): The largest element of each of the windows that "
-      "cover the input.";
+  table.functional("max_pool3d" + max, max_pool<nn::max_pool3d, nn::max_pool3d_with_indices>);
+  table.functional("avg_pool3d" + average, nn::avg_pool3d);
+  const std::string means = "(input, output_size)";
+  const std::string peaks = "(input, output_size, return_indices=False)";
   table.functional("adaptive_avg_pool1d" + means, adaptive_avg_pool<nn::adaptive_avg_pool1d>);
   table.functional("adaptive_avg_pool2d" + means, adaptive_avg_pool<nn::adaptive_avg_pool2d>);
   table.functional("adaptive_avg_pool3d" + means, adaptive_avg_pool<nn::adaptive_avg_pool3d>);
@@ -280,47 +275,32 @@ void bind_pooling(Table& table) {
 }
 
 void bind_pixels(Table& table) {
+  table.functional("unfold(input, kernel_size, dilation=1, padding=0, stride=1)", nn::unfold);
+  table.functional("fold(input, output_size, kernel_size, dilation=1, padding=0, stride=1)",
+                   nn::fold);
+  table.functional("pixel_shuffle(input, upscale_factor)", nn::pixel_shuffle);
+  table.functional("pixel_unshuffle(input, downscale_factor)", nn::pixel_unshuffle);
   table.functional(
-      "unfold(input, kernel_size, dilation=1, padding=0, stride=1): The patch under each window as "
-      "a column.",
-      nn::unfold);
-  table.functional(
-      "fold(input, output_size, kernel_size, dilation=1, padding=0, stride=1): Adds the patches of "
-      "`unfold` up into images.",
-      nn::fold);
-  table.functional(
-      "pixel_shuffle(input, upscale_factor): (..., C r r, H, W) to (..., C, H r, W r).",
-      nn::pixel_shuffle);
-  table.functional("pixel_unshuffle(input, downscale_factor): The reverse of `pixel_shuffle`.",
-                   nn::pixel_unshuffle);
-  table.functional(
-      "grid_sample(input, grid, mode='bilinear', padding_mode='zeros', align_corners=None): The "
-      "input at the points of the grid, which run from -1 to 1.",
+      "grid_sample(input, grid, mode='bilinear', padding_mode='zeros', align_corners=None)",
       [](const Tensor& x, const Tensor& grid, nn::GridSampleMode mode, nn::GridPadding padding,
          std::optional<bool> align_corners) {
         return nn::grid_sample(x, grid, {mode, padding, align_corners.value_or(false)});
       });
-  table.functional(
-      "affine_grid(theta, size, align_corners=None): The grid for a result of `size`, moved by "
-      "affine maps.",
-      [](const Tensor& theta, const Shape& size, std::optional<bool> align_corners) {
-        return nn::affine_grid(theta, size, {align_corners.value_or(false)});
-      });
+  table.functional("affine_grid(theta, size, align_corners=None)",
+                   [](const Tensor& theta, const Shape& size, std::optional<bool> align_corners) {
+                     return nn::affine_grid(theta, size, {align_corners.value_or(false)});
+                   });
 }
 
 void bind_norms(Table& table) {
   const std::string statistics =
       "running_mean=None, running_var=None, weight=None, bias=None, use_input_stats=True, "
       "momentum=0.1, eps=1e-05)";
-  table.functional(
-      "instance_norm(input, " + statistics + ": Normalises each channel of each sample.",
-      nn::instance_norm);
+  table.functional("instance_norm(input, " + statistics, nn::instance_norm);
   table.function_in("internal", "instance_norm_layer(input, axes, " + statistics,
                     nn::instance_norm_layer);
-  table.functional(
-      "local_response_norm(input, size, alpha=0.0001, beta=0.75, k=1.0): x / (k + alpha m)^beta, "
-      "for the mean square m of neighbouring channels.",
-      nn::local_response_norm);
+  table.functional("local_response_norm(input, size, alpha=0.0001, beta=0.75, k=1.0)",
+                   nn::local_response_norm);
   table.functional(
       "batch_norm(input, running_mean, running_var, weight=None, bias=None, training=False, "
       "momentum=0.1, eps=1e-05)",

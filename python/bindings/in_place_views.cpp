@@ -60,7 +60,10 @@ Tensor detach_in_place(Self self) {
 }
 
 const Area area([](Table& table) {
-  table.method("detach_(self): Takes the tensor off the tape.", detach_in_place);
+  table.method(
+      "detach_(self): Takes this tensor off the tape in place, so that it is a leaf that requires "
+      "no gradient.",
+      detach_in_place);
   table.method("squeeze_(self)", [](Self self) {
     return become("squeeze_", self, [](Self x) { return squeeze(x); });
   });

@@ -42,10 +42,8 @@ void bind_scatters(Table& table) {
   table.method("scatter_(self, dim, index, *, value)", &Tensor::scatter_);
   table.elementwise("scatter(input, dim, index, src, *, reduce)", scatter_with);
   table.elementwise("scatter(input, dim, index, *, value, reduce)", scatter_with);
-  table.elementwise(
-      "scatter_reduce(input, dim, index, src, reduce, *, include_self=True): Reduces the values "
-      "that reach each place.",
-      scatter_reduce);
+  table.elementwise("scatter_reduce(input, dim, index, src, reduce, *, include_self=True)",
+                    scatter_reduce);
   table.op("scatter_add(input, dim, index, src)", scatter_add);
   table.method("scatter_add_(self, dim, index, src)", &Tensor::scatter_add_);
 
@@ -56,10 +54,8 @@ void bind_scatters(Table& table) {
                [](const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
                   Scalar alpha) { return x.index_add_(dim, index, source, {alpha}); });
 
-  table.elementwise("index_copy(input, dim, index, source): Replaces the slices that are named.",
-                    index_copy, &Tensor::index_copy_);
-  table.elementwise("index_fill(input, dim, index, value): Fills the slices that are named.",
-                    index_fill, &Tensor::index_fill_);
+  table.elementwise("index_copy(input, dim, index, source)", index_copy, &Tensor::index_copy_);
+  table.elementwise("index_fill(input, dim, index, value)", index_fill, &Tensor::index_fill_);
 
   table.op("index_put(input, indices, values, accumulate=False)",
            [](const Tensor& x, const Tensors& indices, const Tensor& values, bool accumulate) {
@@ -74,12 +70,17 @@ void bind_scatters(Table& table) {
 const Area area([](Table& table) {
   table.op("gather(input, dim, index)", gather);
   table.op("index_select(input, dim, index)", index_select);
-  table.op("take(input, index): The elements at these places in row-major order.", take);
-  table.op("take_along_dim(input, indices, dim=None): A gather that broadcasts.", take_along_dim);
+  table.op("take(input, index)", take);
+  table.op("take_along_dim(input, indices, dim=None)", take_along_dim);
   bind_scatters(table);
-  table.op("argwhere(input): The places of the elements that aren't zero.", argwhere);
-  table.op("nonzero(input, *, as_tuple=False)", nonzero_in_either_form);
-  table.function("where(condition)", places_by_axis);
+  table.op("argwhere(input)", argwhere);
+  table.op(
+      "nonzero(input, *, as_tuple=False): With `as_tuple`, it gives an index tensor for each axis.",
+      nonzero_in_either_form);
+  table.function(
+      "where(condition): With the condition alone, it gives an index tensor for each axis of the "
+      "true elements.",
+      places_by_axis);
   table.op("masked_select(input, mask)", masked_select);
   table.functional("one_hot(tensor, num_classes=-1)", nn::one_hot);
 });

@@ -153,24 +153,17 @@ void bind_factorisations(Table& table) {
   in_linalg(table, "eigh(A, UPLO='L')", [](const Tensor& a, const std::string& triangle) {
     return linalg::eigh(a, triangle_named("eigh", triangle));
   });
-  in_linalg(table, "eigvalsh(A, UPLO='L'): The ascending eigenvalues of a symmetric matrix.",
-            [](const Tensor& a, const std::string& triangle) {
-              return linalg::eigvalsh(a, triangle_named("eigvalsh", triangle));
-            });
+  in_linalg(table, "eigvalsh(A, UPLO='L')", [](const Tensor& a, const std::string& triangle) {
+    return linalg::eigvalsh(a, triangle_named("eigvalsh", triangle));
+  });
   in_linalg(table, "svd(A, full_matrices=True)", linalg::svd);
-  in_linalg(table, "svdvals(A): The descending singular values.", linalg::svdvals);
-  in_linalg(table, "qr(A, mode='reduced'): A = Q R, with Q orthonormal and R upper triangular.",
-            linalg::qr);
-  in_linalg(table, "lu(A, *, pivot=True): A = P L U, with partial pivoting.",
-            with_pivoting<linalg::lu>);
-  in_linalg(table, "lu_factor(A, *, pivot=True): L and U in one matrix, and the pivots.",
-            with_pivoting<linalg::lu_factor>);
-  table.function(
-      "lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True): P, L and U from what "
-      "lu_factor gives.",
-      unpack_some);
-  table.op("cholesky_solve(input, input2, upper=False): Solves a system from its Cholesky factor.",
-           linalg::cholesky_solve);
+  in_linalg(table, "svdvals(A)", linalg::svdvals);
+  in_linalg(table, "qr(A, mode='reduced')", linalg::qr);
+  in_linalg(table, "lu(A, *, pivot=True)", with_pivoting<linalg::lu>);
+  in_linalg(table, "lu_factor(A, *, pivot=True)", with_pivoting<linalg::lu_factor>);
+  table.function("lu_unpack(LU_data, LU_pivots, unpack_data=True, unpack_pivots=True)",
+                 unpack_some);
+  table.op("cholesky_solve(input, input2, upper=False)", linalg::cholesky_solve);
 }
 
 void bind_matrix_functions(Table& table) {
@@ -178,45 +171,37 @@ void bind_matrix_functions(Table& table) {
     in_linalg(table, signature, callable);
     table.op(signature, callable);
   };
-  bind_everywhere("matrix_power(input, n): The product of n copies of a matrix.",
-                  linalg::matrix_power);
-  bind_everywhere("matrix_exp(input): The sum of A^k / k! over all k.", linalg::matrix_exp);
-  table.op("logdet(input): The logarithm of the determinant.", linalg::logdet);
-  in_linalg(table, "multi_dot(tensors): The product of a chain of matrices, in the cheapest order.",
-            linalg::multi_dot);
+  bind_everywhere("matrix_power(input, n)", linalg::matrix_power);
+  bind_everywhere("matrix_exp(input)", linalg::matrix_exp);
+  table.op("logdet(input)", linalg::logdet);
+  in_linalg(table, "multi_dot(tensors)", linalg::multi_dot);
 
-  in_linalg(table, "pinv(A, *, atol=None, rtol=None, hermitian=False): The pseudoinverse.",
-            linalg::pinv);
+  in_linalg(table, "pinv(A, *, atol=None, rtol=None, hermitian=False)", linalg::pinv);
   in_linalg(table, "pinv(A, rcond, hermitian=False)",
             [](const Tensor& a, const TensorOrScalar& rcond, bool hermitian) {
               return linalg::pinv(a, {0, rcond, hermitian});
             });
-  table.op("pinverse(input, rcond=1e-15): The pseudoinverse.", [](const Tensor& a, double rcond) {
-    return linalg::pinv(a, {0, rcond});
-  });
-  in_linalg(table,
-            "matrix_rank(A, *, atol=None, rtol=None, hermitian=False): The number of singular "
-            "values that count.",
-            linalg::matrix_rank);
+  table.op(
+      "pinverse(input, rcond=1e-15): The Moore-Penrose pseudoinverse. Singular values up to "
+      "`rcond` times the largest count as zero.",
+      [](const Tensor& a, double rcond) {
+        return linalg::pinv(a, {0, rcond});
+      });
+  in_linalg(table, "matrix_rank(A, *, atol=None, rtol=None, hermitian=False)", linalg::matrix_rank);
   in_linalg(table, "matrix_rank(A, tol, hermitian=False)",
             [](const Tensor& a, const TensorOrScalar& tol, bool hermitian) {
               return linalg::matrix_rank(a, {tol, 0, hermitian});
             });
 
-  in_linalg(table,
-            "matrix_norm(A, ord='fro', dim=(-2, -1), keepdim=False, *, dtype=None): The norm of "
-            "each matrix.",
+  in_linalg(table, "matrix_norm(A, ord='fro', dim=(-2, -1), keepdim=False, *, dtype=None)",
             norm_of_matrices<std::string_view>);
   in_linalg(table, "matrix_norm(A, ord, dim=(-2, -1), keepdim=False, *, dtype=None)",
             norm_of_matrices<double>);
-  in_linalg(table,
-            "norm(A, ord=None, dim=None, keepdim=False, *, dtype=None): A vector's norm over one "
-            "axis, or a matrix's over two.",
-            linalg::norm);
+  in_linalg(table, "norm(A, ord=None, dim=None, keepdim=False, *, dtype=None)", linalg::norm);
   in_linalg(table, "norm(A, ord, dim=None, keepdim=False, *, dtype=None)", named_norm);
-  in_linalg(
-      table, "cond(A, p=None): The condition number in a matrix norm.",
-      [](const Tensor& a, std::optional<double> p) { return linalg::cond(a, p.value_or(2)); });
+  in_linalg(table, "cond(A, p=None)", [](const Tensor& a, std::optional<double> p) {
+    return linalg::cond(a, p.value_or(2));
+  });
   in_linalg(table, "cond(A, p)",
             [](const Tensor& a, std::string_view p) { return linalg::cond(a, p); });
 }
@@ -230,10 +215,9 @@ const Area area([](Table& table) {
   in_linalg(table, "slogdet(A)", linalg::slogdet);
   in_linalg(table, "lstsq(A, B, rcond=None, *, driver=None)", linalg::lstsq);
   in_linalg(table, "cross(input, other, *, dim=-1)", linalg::cross);
-  table.op(
-      "cross(input, other, dim=None): The cross product, by default on the first axis of size 3.",
-      cross_on_first_fit);
-  in_linalg(table, "vecdot(x, y, *, dim=-1): The dot products along an axis.", linalg::vecdot);
+  table.op("cross(input, other, dim=None): Without `dim`, it takes the first axis of size 3.",
+           cross_on_first_fit);
+  in_linalg(table, "vecdot(x, y, *, dim=-1)", linalg::vecdot);
   in_linalg(table, "vector_norm(x, ord=2, dim=None, keepdim=False, *, dtype=None)",
             linalg::vector_norm);
   table.function("einsum(equation, *operands)", einsum);

@@ -135,38 +135,26 @@ const Area area([](Table& table) {
       nn::cross_entropy);
   table.functional(
       "ctc_loss(log_probs, targets, input_lengths, target_lengths, blank=0, reduction='mean', "
-      "zero_infinity=False): -log of the chance of all alignments of each target with (T, N, C).",
+      "zero_infinity=False)",
       ctc_loss);
-  table.functional(
-      "gaussian_nll_loss(input, target, var, full=False, eps=1e-06, reduction='mean'): (log(var) + "
-      "(input - target)^2 / var) / 2.",
-      nn::gaussian_nll_loss);
+  table.functional("gaussian_nll_loss(input, target, var, full=False, eps=1e-06, reduction='mean')",
+                   nn::gaussian_nll_loss);
   table.functional(
       "poisson_nll_loss(input, target, log_input=True, full=False, *, eps=1e-08, "
-      "reduction='mean'): rate - target log(rate).",
+      "reduction='mean')",
       nn::poisson_nll_loss);
-  table.functional(
-      "soft_margin_loss(input, target, *, reduction='mean'): log(1 + exp(-target input)).",
-      nn::soft_margin_loss);
-  table.functional(
-      "multilabel_soft_margin_loss(input, target, weight=None, *, reduction='mean'): The mean "
-      "binary cross entropy of the logits on the last axis.",
-      nn::multilabel_soft_margin_loss);
-  table.functional(
-      "hinge_embedding_loss(input, target, margin=1.0, *, reduction='mean'): The input at a target "
-      "of 1, and max(margin - input, 0) at -1.",
-      nn::hinge_embedding_loss);
-  table.functional(
-      "margin_ranking_loss(input1, input2, target, margin=0.0, *, reduction='mean'): max(margin - "
-      "target (input1 - input2), 0).",
-      nn::margin_ranking_loss);
-  table.functional(
-      "cosine_embedding_loss(input1, input2, target, margin=0.0, *, reduction='mean'): 1 - cosine "
-      "at a target of 1, and max(cosine - margin, 0) at -1.",
-      nn::cosine_embedding_loss);
+  table.functional("soft_margin_loss(input, target, *, reduction='mean')", nn::soft_margin_loss);
+  table.functional("multilabel_soft_margin_loss(input, target, weight=None, *, reduction='mean')",
+                   nn::multilabel_soft_margin_loss);
+  table.functional("hinge_embedding_loss(input, target, margin=1.0, *, reduction='mean')",
+                   nn::hinge_embedding_loss);
+  table.functional("margin_ranking_loss(input1, input2, target, margin=0.0, *, reduction='mean')",
+                   nn::margin_ranking_loss);
+  table.functional("cosine_embedding_loss(input1, input2, target, margin=0.0, *, reduction='mean')",
+                   nn::cosine_embedding_loss);
   table.functional(
       "triplet_margin_loss(anchor, positive, negative, margin=1.0, p=2.0, eps=1e-06, swap=False, "
-      "*, reduction='mean'): max(margin + d(anchor, positive) - d(anchor, negative), 0).",
+      "*, reduction='mean')",
       nn::triplet_margin_loss);
 });
 

@@ -69,37 +69,21 @@ void bind_functional(Table& table) {
   table.functional("tanh(input)", tanh);
   table.functional("sigmoid(input)", sigmoid);
   table.functional("dropout(input, p=0.5, training=True, inplace=False)", nn::dropout);
-  table.functional(
-      "dropout1d(input, p=0.5, training=True, inplace=False): `dropout` of whole channels of (N, "
-      "C, L).",
-      nn::dropout1d);
-  table.functional(
-      "dropout2d(input, p=0.5, training=True, inplace=False): `dropout` of whole channels of (N, "
-      "C, H, W).",
-      nn::dropout2d);
-  table.functional(
-      "dropout3d(input, p=0.5, training=True, inplace=False): `dropout` of whole channels of (N, "
-      "C, D, H, W).",
-      nn::dropout3d);
-  table.functional(
-      "alpha_dropout(input, p=0.5, training=False, inplace=False): The dropout for `selu`, which "
-      "keeps mean and variance.",
-      nn::alpha_dropout);
-  table.functional(
-      "bilinear(input1, input2, weight, bias=None): input1^T weight[k] input2 + bias[k], for each "
-      "k.",
-      [](const Tensor& a, const Tensor& b, const Tensor& weight, const OptionalTensor& bias) {
-        return nn::bilinear(a, b, weight, bias);
-      });
+  table.functional("dropout1d(input, p=0.5, training=True, inplace=False)", nn::dropout1d);
+  table.functional("dropout2d(input, p=0.5, training=True, inplace=False)", nn::dropout2d);
+  table.functional("dropout3d(input, p=0.5, training=True, inplace=False)", nn::dropout3d);
+  table.functional("alpha_dropout(input, p=0.5, training=False, inplace=False)", nn::alpha_dropout);
+  table.functional("bilinear(input1, input2, weight, bias=None)",
+                   [](const Tensor& a, const Tensor& b, const Tensor& weight,
+                      const OptionalTensor& bias) { return nn::bilinear(a, b, weight, bias); });
   table.functional(
       "embedding(input, weight, padding_idx=None, max_norm=None, norm_type=2.0, "
-      "scale_grad_by_freq=False, sparse=False): The rows of `weight` that the input names.",
+      "scale_grad_by_freq=False, sparse=False)",
       nn::embedding);
   table.functional(
       "embedding_bag(input, weight, offsets=None, max_norm=None, norm_type=2.0, "
       "scale_grad_by_freq=False, mode='mean', sparse=False, per_sample_weights=None, "
-      "include_last_offset=False, padding_idx=None): The sum, mean or maximum of the embeddings in "
-      "each bag.",
+      "include_last_offset=False, padding_idx=None)",
       embedding_bag);
 }
 

@@ -50,12 +50,9 @@ const Area area([](Table& table) {
                           nn::rms_norm);
   function_and_functional(table, "cosine_similarity(x1, x2, dim=1, eps=1e-08)",
                           nn::cosine_similarity);
-  function_and_functional(table,
-                          "pairwise_distance(x1, x2, p=2.0, eps=1e-06, keepdim=False): The p-norm "
-                          "of x1 - x2 + eps along the last axis.",
+  function_and_functional(table, "pairwise_distance(x1, x2, p=2.0, eps=1e-06, keepdim=False)",
                           nn::pairwise_distance);
-  function_and_functional(
-      table, "pdist(input, p=2.0): The distance between each two rows of a matrix.", nn::pdist);
+  function_and_functional(table, "pdist(input, p=2.0)", nn::pdist);
   table.functional("normalize(input, p=2.0, dim=1, eps=1e-12)", nn::normalize);
   table.functional(
       "scaled_dot_product_attention(query, key, value, attn_mask=None, dropout_p=0.0, "

@@ -128,25 +128,34 @@ Tensor borrow_or_copy(PyObject* object, std::optional<Dtype> wanted) {
 namespace {
 
 const Area area([](Table& table) {
-  table.function("from_numpy(ndarray)", from_numpy);
-  table.method("numpy(self, *, force=False)", [](const Tensor& self, bool force) {
-    if (!force && self.requires_grad() && is_grad_enabled()) {
-      fail<AutogradError>("numpy: the tensor requires grad. Use tensor.detach().numpy().");
-    }
-    if (!force && is_gpu(self.device())) {
-      throw_python(PyExc_TypeError, message("numpy: the tensor is on ", self.device(),
-                                            ". Use tensor.cpu().numpy()."));
-    }
-    return to_numpy(self);
-  });
-  table.method("tolist(self)", [](const Tensor& self) {
-    host_has_read |= self.requires_grad();
-    const Scoped as_for_item(host_has_read, host_has_read);
-    return to_numpy(is_half(self.dtype()) ? self.to(float32) : self)
-        .attr("tolist")()
-        .release()
-        .ptr();
-  });
+  table.function(
+      "from_numpy(ndarray): A tensor that shares the memory, shape and dtype of a NumPy array.",
+      from_numpy);
+  table.method(
+      "numpy(self, *, force=False): A NumPy array that shares this tensor's memory. Unless `force` "
+      "is true, the tensor must be on the CPU and, while gradients are recorded, must not require "
+      "one.",
+      [](const Tensor& self, bool force) {
+        if (!force && self.requires_grad() && is_grad_enabled()) {
+          fail<AutogradError>("numpy: the tensor requires grad. Use tensor.detach().numpy().");
+        }
+        if (!force && is_gpu(self.device())) {
+          throw_python(PyExc_TypeError, message("numpy: the tensor is on ", self.device(),
+                                                ". Use tensor.cpu().numpy()."));
+        }
+        return to_numpy(self);
+      });
+  table.method(
+      "tolist(self): The elements as nested lists of Python numbers, or as one number for a "
+      "scalar.",
+      [](const Tensor& self) {
+        host_has_read |= self.requires_grad();
+        const Scoped as_for_item(host_has_read, host_has_read);
+        return to_numpy(is_half(self.dtype()) ? self.to(float32) : self)
+            .attr("tolist")()
+            .release()
+            .ptr();
+      });
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The C++ optimizer behind one of `retape.optim`.
+// The C++ optimizer behind each class of `retape.optim`.
 //
 // The groups and the state are plain lists and dicts, which users edit and wrappers share. So
 // before each step, eager or replayed, the engine reads them, and afterwards it writes back the

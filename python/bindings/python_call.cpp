@@ -45,7 +45,7 @@ class Proven final : public detail::Purity {
   const Snapshot& snapshot_;
 };
 
-/// The caller's word. It is about the very objects among the arguments, and not their addresses.
+/// The promise `pure=True`. It holds for these argument objects, whose addresses may be reused.
 class Promised final : public detail::Purity {
  public:
   explicit Promised(std::span<PyObject* const> objects) {
@@ -161,7 +161,7 @@ void PythonCall::invoke(std::span<const Tensor> tensors, const detail::Purity& p
   if (const auto reason = obstacle_in(contents.flattener); !reason.empty()) block_replay(reason);
   results.assign(contents.tensors.begin(), contents.tensors.end());
   const auto outline = [](PyObject* leaf) {
-    // A replay makes plain tensors. It hands back one that the function reaches as it is.
+    // A replay makes plain tensors. A tensor that the function captures is returned as it is.
     const bool is_new = is_tensor(leaf) && Py_REFCNT(leaf) == 1;
     if (is_new && !Py_IS_TYPE(leaf, tensor_type)) block_replay("it returns a new Parameter");
     return borrow(is_tensor(leaf) ? Py_Ellipsis : leaf);

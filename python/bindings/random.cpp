@@ -25,6 +25,28 @@ PyObject* Convert<Generator>::to(const Generator& generator) {
   return py::cast(Generator(generator)).release().ptr();
 }
 
+/// The Python object of a generator, for a method that returns `self`.
+struct GeneratorObject {
+  PyObject* object;
+};
+
+template <>
+struct Convert<GeneratorObject> : Convert<Generator> {
+  static GeneratorObject from(PyObject* object) { return {object}; }
+  static PyObject* to(GeneratorObject generator) { return Py_NewRef(generator.object); }
+};
+
+/// A seed may be too large for int64.
+struct Seed {
+  std::uint64_t value;
+};
+
+template <>
+struct Convert<Seed> {
+  static std::string name() { return "int"; }
+  static PyObject* to(Seed seed) { return py::int_(seed.value).release().ptr(); }
+};
+
 namespace {
 
 /// Completes a signature with the parameters of RandomOptions.
@@ -38,25 +60,22 @@ std::uint64_t seed_from(py::handle seed) {
   return PyLong_AsUnsignedLongLongMask(steal(PyNumber_Index(seed.ptr())).ptr());
 }
 
-void bind_generator(py::handle module) {
-  Class<Generator>(module, "Generator", "A stream of random numbers.")
+Seed seed_of(const Generator& generator) { return {generator.initial_seed()}; }
+
+void bind_generator(Table& table) {
+  const py::handle module = table.module();
+  py::options options;
+  options.disable_function_signatures();  // `inspect` can't read the form that pybind11 writes.
+  Class<Generator>(module, "Generator",
+                   "Generator(device='cpu')\n--\n\nA stream of random numbers, for the argument "
+                   "`generator` of a draw. The same stream serves the CPU and the GPU.")
       .make(py::init([](py::handle device) {
               if (expect<Device>(device.ptr(), "Generator: device") == meta) {
                 fail<ValueError>("Generator: the device must be 'cpu' or 'cuda', not 'meta'");
               }
               return Generator();
             }),
-            py::arg("device") = "cpu")
-      .def(
-          "manual_seed",
-          [](py::object self, py::handle seed) {
-            self.cast<const Generator&>().manual_seed(seed_from(seed));
-            return self;
-          },
-          py::arg("seed"))
-      .def("initial_seed", &Generator::initial_seed)
-      .def("get_state", &Generator::get_state)
-      .def("set_state", &Generator::set_state, py::arg("new_state"))
+            py::arg("device") = "cpu", "__init__(self, device='cpu')\n--\n\n")
       .make(py::pickle([](const Generator& generator) { return generator.get_state(); },
                        [](const Tensor& state) {
                          Generator generator;
@@ -64,6 +83,19 @@ void bind_generator(py::handle module) {
                          return generator;
                        }));
   module.attr("default_generator") = Generator(default_generator());
+
+  using Self = const Generator&;
+  const auto method = [&](std::string_view signature, const Callable& callable) {
+    table.method_of(py::type::of<Generator>().ptr(), signature, callable);
+  };
+  method("manual_seed(self, seed)", [](GeneratorObject self, PyObject* seed) {
+    Convert<Generator>::from(self.object).manual_seed(seed_from(seed));
+    return self;
+  });
+  method("initial_seed(self)", seed_of);
+  method("get_state(self)", [](Self self) { return self.get_state(); });
+  method("set_state(self, new_state)",
+         [](Self self, const Tensor& state) { self.set_state(state); });
 }
 
 using Options = const RandomOptions&;
@@ -123,10 +155,10 @@ void bind_in_place(Table& table) {
 }
 
 const Area area([](Table& table) {
-  bind_generator(table.module());
+  bind_generator(table);
   table.function("manual_seed(seed)", [](PyObject* seed) { return manual_seed(seed_from(seed)); });
-  table.function("initial_seed()",
-                 [] { return py::int_(default_generator().initial_seed()).release().ptr(); });
+  table.function("initial_seed(): The seed from which the default generator was last started.",
+                 [] { return seed_of(default_generator()); });
 
   table.function(with_options("rand(*size"), rand);
   table.function(with_options("randn(*size"), randn);

@@ -40,8 +40,8 @@ Tensor with_dtype(const Tensor& input, int64_t dim, std::optional<Dtype> dtype) 
 using OneAxis = std::optional<int64_t>;
 
 template <auto spread>
-void bind_spread(Table& table, const std::string& name, const std::string& description) {
-  table.op(name + "(input, unbiased): " + description,
+void bind_spread(Table& table, const std::string& name) {
+  table.op(name + "(input, unbiased)",
            [](const Tensor& x, bool unbiased) { return spread(x, {}, {unbiased ? 1.0 : 0.0}); });
   table.op(name + "(input, dim=None, *, correction=None, keepdim=False)",
            [](const Tensor& x, const Dims& dim, std::optional<double> correction, bool keepdim) {
@@ -72,10 +72,12 @@ void bind_extremes(Table& table) {
   table.op("argmin(input, dim=None, keepdim=False)", with_keepdim<Tensor, OneAxis, argmin>);
   // A tensor of one integer would also pass for an axis, so the form with two tensors comes first.
   table.op("max(input)", [](const Tensor& x) { return max(x); });
-  table.op("max(input, other)", [](const Tensor& a, const Tensor& b) { return maximum(a, b); });
+  table.op("max(input, other): With a second tensor, it is `maximum`.",
+           [](const Tensor& a, const Tensor& b) { return maximum(a, b); });
   table.op("max(input, dim, keepdim=False)", with_keepdim<ValuesAndIndices, int64_t, max>);
   table.op("min(input)", [](const Tensor& x) { return min(x); });
-  table.op("min(input, other)", [](const Tensor& a, const Tensor& b) { return minimum(a, b); });
+  table.op("min(input, other): With a second tensor, it is `minimum`.",
+           [](const Tensor& a, const Tensor& b) { return minimum(a, b); });
   table.op("min(input, dim, keepdim=False)", with_keepdim<ValuesAndIndices, int64_t, min>);
 }
 
@@ -93,11 +95,11 @@ void bind_sorting(Table& table) {
            [](const Tensor& x, int64_t k, int64_t dim, bool largest, bool /*sorted*/) {
              return topk(x, k, dim, {largest});
            });
-  table.op("kthvalue(input, k, dim=-1, keepdim=False): The k-th smallest element, and its place.",
+  table.op("kthvalue(input, k, dim=-1, keepdim=False)",
            [](const Tensor& x, int64_t k, int64_t dim, bool keepdim) {
              return kthvalue(x, k, dim, {keepdim});
            });
-  table.op("median(input): The lower middle element.", [](const Tensor& x) { return median(x); });
+  table.op("median(input)", [](const Tensor& x) { return median(x); });
   table.op("median(input, dim, keepdim=False)", with_keepdim<ValuesAndIndices, int64_t, median>);
 }
 
@@ -111,20 +113,29 @@ const Area area([](Table& table) {
   table.op("count_nonzero(input, dim=None)", count_nonzero);
   table.elementwise("cumsum(input, dim, *, dtype=None)", cumsum);
   table.elementwise("cumprod(input, dim, *, dtype=None)", cumprod);
-  table.op("cummax(input, dim): The largest element so far, and its place.", cummax);
-  table.op("cummin(input, dim): The smallest element so far, and its place.", cummin);
-  table.op("logcumsumexp(input, dim): log(cumsum(exp(input))), without overflow.", logcumsumexp);
-  bind_spread<var>(table, "var", "The variance.");
-  bind_spread<retape::std>(table, "std", "The standard deviation.");
-  bind_spread<var_mean>(table, "var_mean", "The variance and the mean.");
-  bind_spread<std_mean>(table, "std_mean", "The standard deviation and the mean.");
+  table.op("cummax(input, dim)", cummax);
+  table.op("cummin(input, dim)", cummin);
+  table.op("logcumsumexp(input, dim)", logcumsumexp);
+  bind_spread<var>(table, "var");
+  bind_spread<retape::std>(table, "std");
+  bind_spread<var_mean>(table, "var_mean");
+  bind_spread<std_mean>(table, "std_mean");
   bind_norm(table);
   bind_extremes(table);
   bind_sorting(table);
 
   table.method("sum_to_size(self, *size)", &Tensor::sum_to_size);
-  table.function("collapse_sum_to(input, shape)", collapse_sum_to);
-  table.function("collapse_sum_like(input, like)", collapse_sum_like);
+  table.function(R"(collapse_sum_to(input, shape): For example:
+
+>>> retape.collapse_sum_to(retape.ones(4, 2, 3), (2, 1))
+tensor([[12.],
+        [12.]]))",
+                 collapse_sum_to);
+  table.function(R"(collapse_sum_like(input, like): For example, the gradient of a bias:
+
+>>> retape.collapse_sum_like(retape.ones(4, 3), like=retape.zeros(3))
+tensor([4., 4., 4.]))",
+                 collapse_sum_like);
 
   table.op("softmax(input, dim, dtype=None)", with_dtype<softmax>);
   table.op("log_softmax(input, dim, dtype=None)", with_dtype<log_softmax>);

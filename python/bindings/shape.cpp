@@ -24,7 +24,7 @@ using Tensors = std::vector<Tensor>;
 
 template <Tensor (*raise)(const Tensor&)>
 void bind_least_rank(Table& table, const std::string& name) {
-  table.function(name + "(input): A view with axes of size 1 added, if it has too few.", raise);
+  table.function(name + "(input)", raise);
   table.function(name + "(*tensors)", [](Tensors tensors) {
     std::ranges::transform(tensors, tensors.begin(), raise);
     return tensors;
@@ -47,7 +47,8 @@ Tensor tile(const Tensor& x, const Shape& dims) {
 }
 
 void bind_pieces(Table& table) {
-  table.function("split(tensor, split_size_or_sections, dim=0)", split);
+  table.function(
+      "split(tensor, split_size_or_sections, dim=0): A list gives the size of each piece.", split);
   table.function("split(tensor, split_size_or_sections, dim=0)", split_with_sizes);
   table.method("split(self, split_size, dim=0)", split);
   table.method("split(self, split_size, dim=0)", split_with_sizes);
@@ -55,21 +56,22 @@ void bind_pieces(Table& table) {
   table.op("chunk(input, chunks, dim=0)", chunk);
   table.op("unbind(input, dim=0)", unbind);
   table.function("cat(tensors, dim=0)", cat);
-  table.function("concat(tensors, dim=0)", cat);
-  table.function("concatenate(tensors, dim=0)", cat);
+  table.function(
+      "concat(tensors, dim=0): Another name for `cat`, which joins tensors along their existing "
+      "axis `dim`.",
+      cat);
+  table.function(
+      "concatenate(tensors, dim=0): Another name for `cat`, which joins tensors along their "
+      "existing axis `dim`.",
+      cat);
   table.function("stack(tensors, dim=0)", stack);
-  table.function("vstack(tensors): Joins along axis 0, with each vector as a row.", vstack);
-  table.function("hstack(tensors): Joins vectors end to end, and others along axis 1.", hstack);
-  table.function("dstack(tensors): Joins along axis 2.", dstack);
-  table.function("column_stack(tensors): Joins along axis 1, with each vector as a column.",
-                 column_stack);
-  table.function("block_diag(*tensors): A matrix with these along its diagonal.", block_diag);
-  table.function("cartesian_prod(*tensors): Each way to take one element from each.",
-                 cartesian_prod);
-  table.op(
-      "tensor_split(input, indices_or_sections, dim=0): Nearly equal pieces, or those between "
-      "indices.",
-      split_by_tensor);
+  table.function("vstack(tensors)", vstack);
+  table.function("hstack(tensors)", hstack);
+  table.function("dstack(tensors)", dstack);
+  table.function("column_stack(tensors)", column_stack);
+  table.function("block_diag(*tensors)", block_diag);
+  table.function("cartesian_prod(*tensors)", cartesian_prod);
+  table.op("tensor_split(input, indices_or_sections, dim=0)", split_by_tensor);
   table.op("tensor_split(input, sections, dim=0)",
            [](const Tensor& x, int64_t sections, int64_t dim) {
              return tensor_split(x, sections, dim);
@@ -82,7 +84,10 @@ void bind_pieces(Table& table) {
 
 void bind_rearranged_copies(Table& table) {
   table.method("repeat(self, *repeats)", &Tensor::repeat);
-  table.op("tile(input, *dims)", tile);
+  table.op(
+      "tile(input, *dims): A copy that repeats the whole tensor along its last axes, as often as "
+      "`dims` says for each.",
+      tile);
   // A tensor with one element would pass for an integer too, so the tensor's form comes first.
   table.op("repeat_interleave(input, repeats, dim=None)",
            [](const Tensor& x, const Tensor& repeats, std::optional<int64_t> dim) {
@@ -93,9 +98,9 @@ void bind_rearranged_copies(Table& table) {
              return repeat_interleave(x, repeats, dim);
            });
   table.op("flip(input, *dims)", [](const Tensor& x, const Shape& dims) { return flip(x, dims); });
-  table.op("fliplr(input): Reverses axis 1.", fliplr);
-  table.op("flipud(input): Reverses axis 0.", flipud);
-  table.op("rot90(input, k=1, dims=(0, 1)): Makes k quarter turns.", rot90);
+  table.op("fliplr(input)", fliplr);
+  table.op("flipud(input)", flipud);
+  table.op("rot90(input, k=1, dims=(0, 1))", rot90);
   table.op("roll(input, shifts, dims=None)", roll);
   table.functional("pad(input, pad, mode='constant', value=None)",
                    [](const Tensor& x, const std::vector<int64_t>& margins, nn::PadMode mode,
@@ -119,18 +124,19 @@ const Area area([](Table& table) {
   table.op("reshape(input, *shape)", reshape);
   table.method("view(self, *size)", &Tensor::view);
   table.method("expand(self, *size)", &Tensor::expand);
-  table.method("reshape_as(self, other)",
-               [](const Tensor& x, const Tensor& other) { return reshape(x, other.shape()); });
-  table.method("view_as(self, other)",
+  table.method(
+      "reshape_as(self, other): The same elements in the shape of `other`, as `reshape` gives "
+      "them.",
+      [](const Tensor& x, const Tensor& other) { return reshape(x, other.shape()); });
+  table.method("view_as(self, other): A view in the shape of `other`, as `view` gives it.",
                [](const Tensor& x, const Tensor& other) { return x.view(other.shape()); });
-  table.method("expand_as(self, other)",
+  table.method("expand_as(self, other): A view that `expand` broadcasts to the shape of `other`.",
                [](const Tensor& x, const Tensor& other) { return x.expand(other.shape()); });
   table.op("flatten(input, start_dim=0, end_dim=-1)", flatten);
-  table.op("ravel(input): All elements as a contiguous vector.", ravel);
+  table.op("ravel(input)", ravel);
   table.op("unflatten(input, dim, sizes)", unflatten);
   table.op("broadcast_to(input, *size)", broadcast_to);
-  table.function("broadcast_tensors(*tensors): Each in the shape that all broadcast to.",
-                 broadcast_tensors);
+  table.function("broadcast_tensors(*tensors)", broadcast_tensors);
   table.function(
       "meshgrid(*tensors, indexing=None)",
       [](const std::vector<Tensor>& tensors, const std::optional<std::string>& indexing) {
@@ -153,12 +159,12 @@ const Area area([](Table& table) {
            [](const Tensor& x, const Shape& source, const Shape& destination) {
              return movedim(x, source, destination);
            });
-  table.property("T", reverse_axes);
-  table.property("mT", transpose_matrices);
+  table.property("T: A view with the axes in reverse order.", reverse_axes);
+  table.property("mT: A view with the last two axes swapped.", transpose_matrices);
 
   table.op("narrow(input, dim, start, length)", narrow);
   table.op("select(input, dim, index)", select);
-  table.method("unfold(self, dimension, size, step): A view of windows along an axis.", unfold);
+  table.method("unfold(self, dimension, size, step)", unfold);
   table.op("as_strided(input, size, stride, storage_offset=None)", as_strided);
 
   table.op("clone(input, *, memory_format=None)",

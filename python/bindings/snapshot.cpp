@@ -36,7 +36,7 @@ bool is_equal(PyObject* plain, PyObject* other) {
          PyObject_RichCompareBool(plain, other, Py_EQ) == 1;
 }
 
-// Calls `visit` with each referent until it returns false, and says whether it never did.
+// Calls `visit` with each referent until that returns false. Returns whether all passed.
 template <class Visit>
 bool all_referents(PyObject* object, Visit visit) {
   const auto step = [](PyObject* referent, void* callback) {

@@ -41,23 +41,16 @@ using Tensors = std::vector<Tensor>;
 using OneAxis = std::optional<int64_t>;
 
 void bind_summaries(Table& table) {
-  table.op("nansum(input, dim=None, keepdim=False, *, dtype=None): The sum without NaNs.", nansum);
-  table.op("nanmean(input, dim=None, keepdim=False, *, dtype=None): The mean without NaNs.",
-           nanmean);
+  table.op("nansum(input, dim=None, keepdim=False, *, dtype=None)", nansum);
+  table.op("nanmean(input, dim=None, keepdim=False, *, dtype=None)", nanmean);
   table.op(
-      "aminmax(input, *, dim=None, keepdim=False): The smallest and the largest element.",
+      "aminmax(input, *, dim=None, keepdim=False)",
       [](const Tensor& x, const Dims& dim, bool keepdim) { return aminmax(x, dim, {keepdim}); });
-  table.op(
-      "quantile(input, q, dim=None, keepdim=False, *, interpolation='linear'): "
-      "The value below which the share q of the elements lies.",
-      quantile);
-  table.op(
-      "cov(input, *, correction=1, fweights=None, aweights=None): "
-      "The covariance matrix of the rows.",
-      cov);
-  table.op("corrcoef(input): The matrix of the rows' correlation coefficients.", corrcoef);
-  table.op("histc(input, bins=100, min=0, max=0): The counts in equal parts of a range.", histc);
-  table.op("bincount(input, weights=None, minlength=0): How often each whole number occurs.",
+  table.op("quantile(input, q, dim=None, keepdim=False, *, interpolation='linear')", quantile);
+  table.op("cov(input, *, correction=1, fweights=None, aweights=None)", cov);
+  table.op("corrcoef(input)", corrcoef);
+  table.op("histc(input, bins=100, min=0, max=0)", histc);
+  table.op("bincount(input, weights=None, minlength=0)",
            [](const Tensor& x, const OptionalTensor& weights, int64_t minlength) {
              return bincount(x, weights, minlength);
            });
@@ -81,29 +74,23 @@ Tensors gradient_by_axis(const Tensor& y, const std::vector<TensorOrScalar>& spa
 }
 
 void bind_differences(Table& table) {
-  table.op("dist(input, other, p=2): The p-norm of the difference.", dist);
-  table.function(
-      "cdist(x1, x2, p=2.0, compute_mode='use_mm_for_euclid_dist_if_necessary'): "
-      "The distance from each row of x1 to each row of x2.",
-      cdist_in_mode);
-  table.elementwise(
-      "renorm(input, p, dim, maxnorm): Scales down the slices whose norm is above maxnorm.",
-      renorm);
-  table.op("diff(input, n=1, dim=-1, prepend=None, append=None): Differences of neighbours.", diff);
-  for (const std::string name : {"trapezoid", "trapz"}) {
-    table.function(name + "(y, x, *, dim=-1): The integral by the trapezoid rule.", trapezoid);
-    table.function(name + "(y, *, dx=1, dim=-1)", trapezoid);
-  }
-  table.function("cumulative_trapezoid(y, x, *, dim=-1): The integral up to each sample.",
-                 cumulative_trapezoid);
+  table.op("dist(input, other, p=2)", dist);
+  table.function("cdist(x1, x2, p=2.0, compute_mode='use_mm_for_euclid_dist_if_necessary')",
+                 cdist_in_mode);
+  table.elementwise("renorm(input, p, dim, maxnorm)", renorm);
+  table.op("diff(input, n=1, dim=-1, prepend=None, append=None)", diff);
+  table.function("trapezoid(y, x, *, dim=-1)", trapezoid);
+  table.function("trapezoid(y, *, dx=1, dim=-1)", trapezoid);
+  table.function("trapz(y, x, *, dim=-1): Another name for `trapezoid`, the trapezoid rule.",
+                 trapezoid);
+  table.function("trapz(y, *, dx=1, dim=-1)", trapezoid);
+  table.function("cumulative_trapezoid(y, x, *, dim=-1)", cumulative_trapezoid);
   table.function("cumulative_trapezoid(y, *, dx=1, dim=-1)", cumulative_trapezoid);
-  table.function(
-      "gradient(input, *, spacing=None, dim=None, edge_order=1): "
-      "The slopes of samples along each axis, by central differences.",
-      [](const Tensor& y, const std::optional<TensorOrScalar>& spacing, const Dims& dim,
-         int64_t edge_order) {
-        return gradient_by_axis(y, {spacing.value_or(1)}, dim, edge_order);
-      });
+  table.function("gradient(input, *, spacing=None, dim=None, edge_order=1)",
+                 [](const Tensor& y, const std::optional<TensorOrScalar>& spacing, const Dims& dim,
+                    int64_t edge_order) {
+                   return gradient_by_axis(y, {spacing.value_or(1)}, dim, edge_order);
+                 });
   table.function("gradient(input, *, spacing, dim=None, edge_order=1)", gradient_by_axis);
 }
 
@@ -125,29 +112,24 @@ PyObject* wanted_parts(const Unique& found, bool with_inverse, bool with_counts)
 void bind_searching(Table& table) {
   table.function(
       "searchsorted(sorted_sequence, input, *, out_int32=False, right=False, side=None, "
-      "sorter=None): The places at which values would keep a sequence in order.",
+      "sorter=None)",
       search_on_side);
-  table.function(
-      "bucketize(input, boundaries, *, out_int32=False, right=False): "
-      "Between which boundaries each value lies.",
-      [](const TensorOrScalar& x, const Tensor& boundaries, bool out_int32, bool right) {
-        return bucketize(x, boundaries, {out_int32, right});
-      });
-  table.function(
-      "isin(elements, test_elements, *, assume_unique=False, invert=False): "
-      "Whether each element is among the test elements.",
-      [](const TensorOrScalar& x, const TensorOrScalar& members, bool /*unique*/, bool invert) {
-        return invert ? !isin(x, members) : isin(x, members);
-      });
+  table.function("bucketize(input, boundaries, *, out_int32=False, right=False)",
+                 [](const TensorOrScalar& x, const Tensor& boundaries, bool out_int32, bool right) {
+                   return bucketize(x, boundaries, {out_int32, right});
+                 });
+  table.function("isin(elements, test_elements, *, assume_unique=False, invert=False)",
+                 [](const TensorOrScalar& x, const TensorOrScalar& members, bool /*unique*/,
+                    bool invert) { return invert ? !isin(x, members) : isin(x, members); });
   table.op(
-      "unique(input, sorted=True, return_inverse=False, return_counts=False, dim=None): "
-      "The distinct elements or slices, in ascending order.",
+      "unique(input, sorted=True, return_inverse=False, return_counts=False, dim=None): The "
+      "inverse indices and the counts follow in a tuple, if they are asked for.",
       [](const Tensor& x, bool /*sorted*/, bool with_inverse, bool with_counts, OneAxis dim) {
         return wanted_parts(unique(x, dim), with_inverse, with_counts);
       });
   table.op(
-      "unique_consecutive(input, return_inverse=False, return_counts=False, dim=None): "
-      "One element or slice from each run of equal neighbours.",
+      "unique_consecutive(input, return_inverse=False, return_counts=False, dim=None): The inverse "
+      "indices and the counts follow in a tuple, if they are asked for.",
       [](const Tensor& x, bool with_inverse, bool with_counts, OneAxis dim) {
         return wanted_parts(unique_consecutive(x, dim), with_inverse, with_counts);
       });

@@ -19,7 +19,7 @@ struct Overload {
 struct Binding {
   std::string name;
   std::vector<Overload> overloads;
-  std::string description = {};
+  std::string note = {};
 };
 
 struct BindingObject {
@@ -69,22 +69,39 @@ PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*owner
   return instance ? PyMethod_New(self, instance) : Py_NewRef(self);
 }
 
+/// `inspect` and `help` take an object for a routine only if it has a `__get__`.
+PyObject* stay_unbound(PyObject* self, PyObject* /*instance*/, PyObject* /*owner*/) {
+  return Py_NewRef(self);
+}
+
 PyObject* represent(PyObject* self) {
   return PyUnicode_FromFormat("<built-in function %s>", binding_of(self).name.c_str());
 }
 
-/// A signature on each line, from which the type stubs are made, and after a gap the description.
-PyObject* get_documentation(PyObject* self, void* /*closure*/) {
-  const Binding& binding = binding_of(self);
-  std::string text;
-  for (const Overload& overload : binding.overloads) {
-    text += binding.name + overload.signature.annotated() + "\n";
-  }
-  if (!binding.description.empty()) text += "\n" + binding.description + "\n";
-  return PyUnicode_FromString(text.c_str());
+/// Each overload with its annotations: "(input: Tensor, dim: int = 0) -> Tensor".
+PyObject* get_forms(PyObject* self, void* /*closure*/) {
+  return guarded([&] {
+    py::list forms;
+    for (const Overload& overload : binding_of(self).overloads) {
+      forms.append(overload.signature.annotated());
+    }
+    return forms.release().ptr();
+  });
 }
 
-/// It is pickled and copied by name.
+PyObject* get_note(PyObject* self, void* /*closure*/) {
+  return PyUnicode_FromString(binding_of(self).note.c_str());
+}
+
+/// Calls the function of that name in `retape._help`, which is imported only now.
+PyObject* ask_help(PyObject* self, void* name) {
+  return guarded([&] {
+    const py::module_ help = py::module_::import("retape._help");
+    return help.attr(static_cast<const char*>(name))(py::handle(self)).release().ptr();
+  });
+}
+
+/// A binding is pickled and copied by name.
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
   return PyObject_GetAttrString(self, "__qualname__");
 }
@@ -94,20 +111,26 @@ PyMemberDef members[] = {
     {"__dictoffset__", T_PYSSIZET, offsetof(BindingObject, attributes), READONLY, nullptr},
     {},
 };
-PyGetSetDef properties[] = {{"__doc__", get_documentation, nullptr, nullptr, nullptr}, {}};
+PyGetSetDef properties[] = {
+    {"_forms", get_forms, nullptr, nullptr, nullptr},
+    {"_note", get_note, nullptr, nullptr, nullptr},
+    {"__doc__", ask_help, nullptr, nullptr, const_cast<char*>("docstring")},
+    {"__signature__", ask_help, nullptr, nullptr, const_cast<char*>("signature")},
+    {},
+};
 PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
 
-/// Like built-in ones, a function doesn't bind to an instance when a class holds it; a method does.
+/// A function that a class holds doesn't bind to an instance, like a built-in. A method does.
 PyTypeObject* create_binding_type(bool is_method) {
-  std::vector slots = {slot(Py_tp_call, PyVectorcall_Call), slot(Py_tp_repr, represent),
-                       slot(Py_tp_members, members), slot(Py_tp_getset, properties),
-                       slot(Py_tp_methods, methods)};
+  std::vector slots = {slot(Py_tp_call, PyVectorcall_Call),
+                       slot(Py_tp_repr, represent),
+                       slot(Py_tp_members, members),
+                       slot(Py_tp_getset, properties),
+                       slot(Py_tp_methods, methods),
+                       slot(Py_tp_descr_get, is_method ? bind_to_instance : stay_unbound)};
   unsigned flags =
       Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION;
-  if (is_method) {
-    slots.push_back(slot(Py_tp_descr_get, bind_to_instance));
-    flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
-  }
+  if (is_method) flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
   return create_type(is_method ? "retape._C.method" : "retape._C.function", sizeof(BindingObject),
                      flags, std::move(slots));
 }
@@ -115,21 +138,26 @@ PyTypeObject* create_binding_type(bool is_method) {
 PyTypeObject* function_type = nullptr;
 PyTypeObject* method_type = nullptr;
 
-/// A function of a module, or a method of Tensor, that has no overloads yet.
+/// A function of a module, or a method of a class, that has no overloads yet.
 py::object create_binding(py::handle scope, const std::string& name) {
-  const bool is_method = scope.is(class_object(tensor_type));
+  const bool is_method = PyType_Check(scope.ptr());
   py::object object = steal(PyType_GenericAlloc(is_method ? method_type : function_type, 0));
   auto& fields = *reinterpret_cast<BindingObject*>(object.ptr());
   fields.vectorcall = call;
   fields.binding = new Binding{name, {}};
   object.attr("__name__") = name;
-  object.attr("__qualname__") = is_method ? "Tensor." + name : name;
+  object.attr("__qualname__") = is_method ? text_of(scope.attr("__name__")) + "." + name : name;
   object.attr("__module__") = scope.attr(is_method ? "__module__" : "__name__");
   return object;
 }
 
 std::string name_in(std::string_view signature) {
   return std::string(signature.substr(0, signature.find('(')));
+}
+
+std::string_view without_note(std::string_view signature) {
+  const std::size_t end = signature.find("): ");
+  return end == signature.npos ? signature : signature.substr(0, end + 1);
 }
 
 void add_overload(py::handle scope, const std::string& name, std::string_view signature,
@@ -140,17 +168,23 @@ void add_overload(py::handle scope, const std::string& name, std::string_view si
     scope.attr(name.c_str()) = object;
   }
   Binding& binding = binding_of(object.ptr());
-  if (const std::size_t end = signature.find("): "); end != signature.npos) {
-    binding.description = signature.substr(end + 3);
-    signature = signature.substr(0, end + 1);
-  }
-  binding.overloads.push_back({{signature, callable}, callable, writes_back});
+  const std::string_view plain = without_note(signature);
+  if (plain.size() < signature.size()) binding.note = signature.substr(plain.size() + 2);
+  binding.overloads.push_back({{plain, callable}, callable, writes_back});
 }
 
-py::object accessor(std::string_view name, std::string_view parameters, const Callable& callable) {
-  py::object object = create_binding(class_object(tensor_type), std::string(name));
-  binding_of(object.ptr()).overloads.push_back({{parameters, callable}, callable, false});
-  return object;
+/// `text` is "name: description". Without a setter, the property is read-only.
+void add_property(std::string_view text, const Callable& getter, const Callable* setter) {
+  const std::string name(text.substr(0, text.find(": ")));
+  const auto accessor = [&](std::string_view parameters, const Callable& callable) {
+    py::object object = create_binding(class_object(tensor_type), name);
+    binding_of(object.ptr()).overloads.push_back({{parameters, callable}, callable, false});
+    return object;
+  };
+  const py::object set = setter ? accessor("(self, value)", *setter) : py::object(py::none());
+  const py::str description(text.substr(std::min(name.size() + 2, text.size())));
+  class_object(tensor_type).attr(name.c_str()) =
+      class_object(&PyProperty_Type)(accessor("(self)", getter), set, py::none(), description);
 }
 
 }  // namespace
@@ -179,6 +213,10 @@ void Table::method(std::string_view signature, const Callable& callable) {
   add_overload(class_object(tensor_type), name_in(signature), signature, callable);
 }
 
+void Table::method_of(PyObject* type, std::string_view signature, const Callable& callable) {
+  add_overload(type, name_in(signature), signature, callable);
+}
+
 void Table::op(std::string_view signature, const Callable& callable) {
   function(signature, callable);
   method(signature, callable);
@@ -186,23 +224,23 @@ void Table::op(std::string_view signature, const Callable& callable) {
 
 void Table::elementwise(std::string_view signature, const Callable& callable) {
   op(signature, callable);
-  add_overload(class_object(tensor_type), name_in(signature) + "_", signature, callable, true);
+  add_overload(class_object(tensor_type), name_in(signature) + "_", without_note(signature),
+               callable, true);
 }
 
 void Table::elementwise(std::string_view signature, const Callable& callable,
                         const Callable& in_place) {
   op(signature, callable);
-  add_overload(class_object(tensor_type), name_in(signature) + "_", signature, in_place);
+  add_overload(class_object(tensor_type), name_in(signature) + "_", without_note(signature),
+               in_place);
 }
 
-void Table::property(std::string_view name, const Callable& getter) {
-  class_object(tensor_type).attr(py::str(name)) =
-      class_object(&PyProperty_Type)(accessor(name, "(self)", getter));
+void Table::property(std::string_view text, const Callable& getter) {
+  add_property(text, getter, nullptr);
 }
 
-void Table::property(std::string_view name, const Callable& getter, const Callable& setter) {
-  class_object(tensor_type).attr(py::str(name)) = class_object(&PyProperty_Type)(
-      accessor(name, "(self)", getter), accessor(name, "(self, value)", setter));
+void Table::property(std::string_view text, const Callable& getter, const Callable& setter) {
+  add_property(text, getter, &setter);
 }
 
 }  // namespace retape::python

@@ -6,8 +6,10 @@
 // The text gives PyTorch's names and defaults, and the C++ function gives the types (`convert.h`).
 // `*shape` takes separate integers or one sequence. An options struct spreads over the last
 // parameters (`Fields` in `callable.h`). Hints such as `pin_memory` are named in the text alone.
-// A name that is bound again gets an overload, and the first one that fits is called.
-// A colon and a sentence after the parameters are the docstring.
+// A name that is bound again gets an overload, and the first overload that fits is called.
+//
+// The docstring is the `///` comment on the same name in the public headers (`retape/_help.py`).
+// A colon after the parameters starts a note that is added to it, for what only Python has.
 //
 // After a change, build the target `retape_stubs` to bring the type stubs up to date.
 #pragma once
@@ -26,9 +28,11 @@ class Table {
   void function(std::string_view signature, const Callable& callable);
   /// `Tensor.name`, where the first parameter is the tensor.
   void method(std::string_view signature, const Callable& callable);
-  /// Both of those.
+  /// A method of another class.
+  void method_of(PyObject* type, std::string_view signature, const Callable& callable);
+  /// Both `retape.name` and `Tensor.name`.
   void op(std::string_view signature, const Callable& callable);
-  /// Both, and `Tensor.name_`, which writes the op's result into its first operand.
+  /// Those two, and `Tensor.name_`, which writes the op's result into its first operand.
   void elementwise(std::string_view signature, const Callable& callable);
   /// The same for an op that C++ can do in place.
   void elementwise(std::string_view signature, const Callable& callable, const Callable& in_place);
@@ -39,9 +43,9 @@ class Table {
   void function_in(std::string_view submodule, std::string_view signature,
                    const Callable& callable);
 
-  /// An attribute of tensors.
-  void property(std::string_view name, const Callable& getter);
-  void property(std::string_view name, const Callable& getter, const Callable& setter);
+  /// An attribute of tensors, from "name: description".
+  void property(std::string_view text, const Callable& getter);
+  void property(std::string_view text, const Callable& getter, const Callable& setter);
 
   /// `retape._C`, for classes.
   PyObject* module() const { return module_; }

@@ -91,19 +91,21 @@ PyObject* make_subclass(PyObject* type, const Tensor& data, bool requires_grad) 
 }
 
 void bind_layout(Table& table) {
-  table.property("shape", &Tensor::shape);
-  table.property("dtype", &Tensor::dtype);
-  table.property("device", &Tensor::device);
-  table.property("ndim", &Tensor::dim);
+  table.property("shape: The size of each axis, as a `Size`.", &Tensor::shape);
+  table.property("dtype: The type of the elements, such as `retape.float32`.", &Tensor::dtype);
+  table.property("device: Where the elements are stored: the CPU, the GPU, or `meta` for no data.",
+                 &Tensor::device);
+  table.property("ndim: The number of axes.", &Tensor::dim);
   table.method("dim(self)", &Tensor::dim);
-  table.method("size(self)", &Tensor::shape);
+  table.method("size(self): Without `dim`, it gives the whole shape.", &Tensor::shape);
   table.method("size(self, dim)", size_of_axis);
-  table.method("stride(self)", [](Self self) {
+  table.method("stride(self): Without `dim`, it gives a tuple for all axes.", [](Self self) {
     return std::vector<int64_t>(self.strides().begin(), self.strides().end());
   });
   table.method("stride(self, dim)", &Tensor::stride);
   table.method("storage_offset(self)", storage_offset);
-  table.method("element_size(self)", [](Self self) { return itemsize(self.dtype()); });
+  table.method("element_size(self): The number of bytes that one element takes.",
+               [](Self self) { return itemsize(self.dtype()); });
   table.method("is_contiguous(self, memory_format=None)", [](Self self, Format format) {
     return self.is_contiguous(format.value_or(contiguous_format));
   });
@@ -112,7 +114,7 @@ void bind_layout(Table& table) {
   });
   table.op("is_floating_point(input)", &Tensor::is_floating_point);
   table.op("numel(input)", count_elements);
-  table.method("nelement(self)", count_elements);
+  table.method("nelement(self): The number of elements, as `numel` gives it.", count_elements);
   table.method("__len__(self)", length);
 }
 
@@ -128,33 +130,48 @@ void bind_conversions(Table& table) {
                [](Self self, const Tensor& other, bool copy, Format format) {
                  return convert(self, other.device(), other.dtype(), copy, format);
                });
-  table.method("type_as(self, other)", [](Self self, const Tensor& other) {
-    return convert(self, other.device(), other.dtype(), false, {});
-  });
-  table.method("cpu(self)", [](Self self) { return self.to(cpu); });
-  table.method("pin_memory(self)", [](Self self) { return self.clone(); });
-  table.method("bool(self, *, memory_format=None)", cast<bool_>);
-  table.method("byte(self, *, memory_format=None)", cast<uint8>);
-  table.method("char(self, *, memory_format=None)", cast<int8>);
-  table.method("short(self, *, memory_format=None)", cast<int16>);
-  table.method("int(self, *, memory_format=None)", cast<int32>);
-  table.method("long(self, *, memory_format=None)", cast<int64>);
-  table.method("half(self, *, memory_format=None)", cast<float16>);
-  table.method("bfloat16(self, *, memory_format=None)", cast<bfloat16>);
-  table.method("float(self, *, memory_format=None)", cast<float32>);
-  table.method("double(self, *, memory_format=None)", cast<float64>);
-  table.method("cfloat(self, *, memory_format=None): The tensor in complex64.", cast<complex64>);
-  table.method("cdouble(self, *, memory_format=None): The tensor in complex128.", cast<complex128>);
+  table.method("type_as(self, other): This tensor in the dtype and on the device of `other`.",
+               [](Self self, const Tensor& other) {
+                 return convert(self, other.device(), other.dtype(), false, {});
+               });
+  table.method("cpu(self): This tensor if it is on the CPU, and otherwise a copy there.",
+               [](Self self) { return self.to(cpu); });
+  table.method(
+      "pin_memory(self): A plain copy, for programs written for PyTorch: retape doesn't pin "
+      "memory.",
+      [](Self self) { return self.clone(); });
+  table.method("bool(self, *, memory_format=None): Converts to bool, as `to` does.", cast<bool_>);
+  table.method("byte(self, *, memory_format=None): Converts to uint8, as `to` does.", cast<uint8>);
+  table.method("char(self, *, memory_format=None): Converts to int8, as `to` does.", cast<int8>);
+  table.method("short(self, *, memory_format=None): Converts to int16, as `to` does.", cast<int16>);
+  table.method("int(self, *, memory_format=None): Converts to int32, as `to` does.", cast<int32>);
+  table.method("long(self, *, memory_format=None): Converts to int64, as `to` does.", cast<int64>);
+  table.method("half(self, *, memory_format=None): Converts to float16, as `to` does.",
+               cast<float16>);
+  table.method("bfloat16(self, *, memory_format=None): Converts to bfloat16, as `to` does.",
+               cast<bfloat16>);
+  table.method("float(self, *, memory_format=None): Converts to float32, as `to` does.",
+               cast<float32>);
+  table.method("double(self, *, memory_format=None): Converts to float64, as `to` does.",
+               cast<float64>);
+  table.method("cfloat(self, *, memory_format=None): Converts to complex64, as `to` does.",
+               cast<complex64>);
+  table.method("cdouble(self, *, memory_format=None): Converts to complex128, as `to` does.",
+               cast<complex128>);
 }
 
 void bind_values(Table& table) {
-  table.property("data", data_of, set_data);
+  table.property("data: The same elements, off the tape. Assigning a tensor replaces them.",
+                 data_of, set_data);
   table.method("data_ptr(self)", [](Self self) -> int64_t {
     return reinterpret_cast<std::intptr_t>(self.data_ptr());
   });
-  table.method("is_set_to(self, tensor)", [](Self self, Self other) {
-    return impl(self).storage == impl(other).storage && layout_of(self) == layout_of(other);
-  });
+  table.method(
+      "is_set_to(self, tensor): Whether both tensors view the same storage, with the same offset, "
+      "shape, strides and dtype.",
+      [](Self self, Self other) {
+        return impl(self).storage == impl(other).storage && layout_of(self) == layout_of(other);
+      });
   table.method("item(self)", [](Self self) { return self.item(); });
   table.method("__bool__(self)", truth);
   table.method("__int__(self)", to_integer);

@@ -42,7 +42,13 @@ PyGetSetDef properties[] = {
     {},
 };
 
-char documentation[] = "An n-dimensional array, and its place on the tape.";
+char documentation[] = R"(Tensor(*data_or_sizes)
+--
+
+An n-dimensional array, which records the ops applied to it if it requires a gradient.
+
+Make tensors with `retape.tensor`, `retape.zeros` and the like. The constructor gives the default
+dtype: `Tensor(2, 3)` has unset values, and `Tensor([2, 3])` holds the numbers.)";
 
 }  // namespace
 

@@ -23,13 +23,13 @@ class Flattener {
   void add(PyObject* tree) { add(tree, 0); }
   void add_named(PyObject* name, PyObject* tree);
 
-  /// The parts that are no tensor, plain value or container, and the classes of those that are not
-  /// built in. The key has their addresses.
+  /// The parts other than tensors, plain values and containers, and the classes of those that are
+  /// not built in. The key has their addresses.
   std::span<PyObject* const> objects() const { return objects_; }
-  /// Whether one of the `objects` is no class.
+  /// Whether one of the `objects` is not a class.
   bool has_instances() const;
   /// Whether a tensor has attributes or is a dict's key, a list or a dict comes twice, or the
-  /// nesting has no end in sight.
+  /// nesting is too deep.
   bool is_incomplete() const { return is_incomplete_; }
   /// Whether something besides the tree refers to one of its lists or dicts.
   bool has_shared_containers() const { return has_shared_containers_; }

@@ -1,4 +1,4 @@
-"""Writes the type stubs of the extension's functions, from the signatures in their docstrings.
+"""Writes the type stubs of the extension's functions, with their descriptions.
 
 The build target `retape_stubs` runs it.
 """
@@ -8,8 +8,9 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from retape import _C
+from retape import _C, _help
 
 FOLDER = Path(__file__).parents[1] / "retape" / "_C"
 
@@ -41,39 +42,49 @@ def is_bound(member: object) -> bool:
     return type(member).__module__ == "retape._C" and not isinstance(member, type)
 
 
-def definitions(function: object, is_method: bool) -> Iterator[str]:
-    signatures = str(function.__doc__).partition("\n\n")[0].splitlines()
-    for signature in signatures:
-        if is_method:
-            signature = re.sub(r"\(\w+: [^,)]*", "(self", signature, count=1)
-        if len(signatures) > 1:
+def definitions(function: Any, description: str) -> Iterator[str]:
+    """The first overload has the description, which editors show for the others too."""
+    forms = _help.forms(function)
+    for place, form in enumerate(forms):
+        if len(forms) > 1:
             yield "@overload"
-        yield f"def {ANNOTATION.sub(lambda name: QUALIFIED[name[0]], signature)}: ..."
+        head = f"def {function.__name__}{ANNOTATION.sub(lambda name: QUALIFIED[name[0]], form)}:"
+        if place > 0 or not description:
+            yield f"{head} ..."
+        else:
+            ending = "\n" if "\n" in description or description.endswith('"') else ""
+            yield f"{head}\n" + indented(f'"""{description}{ending}"""')
+
+
+def indented(text: str) -> str:
+    return textwrap.indent(text, "    ")
 
 
 def module_stub(module: ModuleType) -> str:
     functions = [member for _, member in sorted(vars(module).items()) if is_bound(member)]
-    return "".join(f"{line}\n" for member in functions for line in definitions(member, False))
+    lines = (line for each in functions for line in definitions(each, _help.description(each)))
+    return "\n".join(lines) + "\n"
 
 
-def methods_stub() -> str:
+def methods_stub(cls: type) -> str:
     lines: list[str] = []
     aliases: list[str] = []
-    for name, member in sorted(vars(_C.Tensor).items()):
+    for name, member in sorted(vars(cls).items()):
         if is_bound(member) and member.__name__ != name:
             aliases.append(f"{name} = {member.__name__}")
         elif is_bound(member):
-            lines += definitions(member, True)
+            lines += definitions(member, _help.description(member))
         elif isinstance(member, property) and is_bound(member.fget):
-            lines += ["@property", *definitions(member.fget, True)]
+            lines += ["@property", *definitions(member.fget, member.__doc__ or "")]
             if member.fset:
-                lines += [f"@{name}.setter", *definitions(member.fset, True)]
-    return "class TensorMethods:\n" + textwrap.indent("\n".join(lines + aliases), "    ") + "\n"
+                lines += [f"@{name}.setter", *definitions(member.fset, "")]
+    return f"class {cls.__name__}Methods:\n" + indented("\n".join(lines + aliases)) + "\n"
 
 
 def stubs() -> dict[Path, str]:
     modules = {name: part for name, part in vars(_C).items() if isinstance(part, ModuleType)}
-    bodies = {"methods": methods_stub()} | {name: module_stub(m) for name, m in modules.items()}
+    bodies = {name: module_stub(module) for name, module in modules.items()}
+    bodies["methods"] = methods_stub(_C.Tensor) + "\n" + methods_stub(_C.Generator)
     return {FOLDER / f"{name}.pyi": HEADER + body for name, body in bodies.items()}
 
 

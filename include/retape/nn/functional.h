@@ -18,7 +18,7 @@ Tensor bilinear(const Tensor& a, const Tensor& b, const Tensor& weight, const Te
 
 struct ClipOptions {
   double norm_type = 2;
-  bool error_if_nonfinite = false;  ///< It reads the norm, so a compiled step can't use it.
+  bool error_if_nonfinite = false;  ///< Checking reads the norm, which prevents replay.
 };
 
 /// Scales the gradients so that their joint norm is at most `max_norm`. Returns the norm they had.

@@ -148,10 +148,10 @@ Tensor isfinite(const Tensor& x);
 /// must have the same dtype.
 Tensor isclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
 
-/// Whether `isclose` holds for all elements. This reads values, so a compiled step is split here.
+/// Whether `isclose` holds for all elements. This reads values, which prevents replay.
 bool allclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
-/// Whether the shapes and all elements are equal. NaN equals nothing. This reads values, so a
-/// compiled step is split here.
+/// Whether the shapes and all elements are equal. NaN equals nothing. This reads values, which
+/// prevents replay.
 bool equal(const Tensor& a, const Tensor& b);
 
 /// A bool tensor that is true where both operands are nonzero.

@@ -155,39 +155,39 @@ class Conv1d(_Conv):
     """`conv1d`: (N, in_channels, L) to (N, out_channels, L')."""
 
     _axes = 1
-    _convolve = staticmethod(functional.conv1d)
+    _convolve = functional.conv1d
 
 
 class Conv2d(_Conv):
     """`conv2d`: (N, in_channels, H, W) to (N, out_channels, H', W')."""
 
     _axes = 2
-    _convolve = staticmethod(functional.conv2d)
+    _convolve = functional.conv2d
 
 
 class Conv3d(_Conv):
     """`conv3d`: (N, in_channels, D, H, W) to (N, out_channels, D', H', W')."""
 
     _axes = 3
-    _convolve = staticmethod(functional.conv3d)
+    _convolve = functional.conv3d
 
 
 class ConvTranspose1d(_ConvTranspose):
     """`conv_transpose1d`: (N, in_channels, L) to (N, out_channels, L')."""
 
     _axes = 1
-    _convolve = staticmethod(functional.conv_transpose1d)
+    _convolve = functional.conv_transpose1d
 
 
 class ConvTranspose2d(_ConvTranspose):
     """`conv_transpose2d`: (N, in_channels, H, W) to (N, out_channels, H', W')."""
 
     _axes = 2
-    _convolve = staticmethod(functional.conv_transpose2d)
+    _convolve = functional.conv_transpose2d
 
 
 class ConvTranspose3d(_ConvTranspose):
     """`conv_transpose3d`: (N, in_channels, D, H, W) to (N, out_channels, D', H', W')."""
 
     _axes = 3
-    _convolve = staticmethod(functional.conv_transpose3d)
+    _convolve = functional.conv_transpose3d

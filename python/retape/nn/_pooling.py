@@ -113,79 +113,79 @@ class _AdaptiveMaxPool(_Resampling):
 class MaxPool1d(_MaxPool):
     """The largest element of each window of (N, C, L)."""
 
-    _function = staticmethod(functional.max_pool1d)
+    _function = functional.max_pool1d
 
 
 class MaxPool2d(_MaxPool):
     """The largest element of each window of (N, C, H, W)."""
 
-    _function = staticmethod(functional.max_pool2d)
+    _function = functional.max_pool2d
 
 
 class MaxPool3d(_MaxPool):
     """The largest element of each window of (N, C, D, H, W)."""
 
-    _function = staticmethod(functional.max_pool3d)
+    _function = functional.max_pool3d
 
 
 class AvgPool1d(_AvgPool):
     """The mean of each window of (N, C, L)."""
 
-    _function = staticmethod(functional.avg_pool1d)
+    _function = functional.avg_pool1d
 
 
 class AvgPool2d(_AvgPool):
     """The mean of each window of (N, C, H, W)."""
 
-    _function = staticmethod(functional.avg_pool2d)
+    _function = functional.avg_pool2d
 
 
 class AvgPool3d(_AvgPool):
     """The mean of each window of (N, C, D, H, W)."""
 
-    _function = staticmethod(functional.avg_pool3d)
+    _function = functional.avg_pool3d
 
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPool):
     """Averages (N, C, L) down to (N, C, output_size)."""
 
-    _function = staticmethod(functional.adaptive_avg_pool1d)
+    _function = functional.adaptive_avg_pool1d
 
 
 class AdaptiveAvgPool2d(_AdaptiveAvgPool):
     """Averages (N, C, H, W) down to (N, C, *output_size). None keeps a size."""
 
-    _function = staticmethod(functional.adaptive_avg_pool2d)
+    _function = functional.adaptive_avg_pool2d
 
 
 class AdaptiveAvgPool3d(_AdaptiveAvgPool):
     """Averages (N, C, D, H, W) down to (N, C, *output_size). None keeps a size."""
 
-    _function = staticmethod(functional.adaptive_avg_pool3d)
+    _function = functional.adaptive_avg_pool3d
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPool):
     """The largest element of windows of (N, C, L), which give `output_size`."""
 
-    _function = staticmethod(functional.adaptive_max_pool1d)
+    _function = functional.adaptive_max_pool1d
 
 
 class AdaptiveMaxPool2d(_AdaptiveMaxPool):
     """The largest element of windows of (N, C, H, W), which give `output_size`."""
 
-    _function = staticmethod(functional.adaptive_max_pool2d)
+    _function = functional.adaptive_max_pool2d
 
 
 class AdaptiveMaxPool3d(_AdaptiveMaxPool):
     """The largest element of windows of (N, C, D, H, W), which give `output_size`."""
 
-    _function = staticmethod(functional.adaptive_max_pool3d)
+    _function = functional.adaptive_max_pool3d
 
 
 class Upsample(_Resampling):
     """`interpolate`, to a size or by a factor."""
 
-    _function = staticmethod(functional.interpolate)
+    _function = functional.interpolate
     _settings = ("size", "scale_factor", "mode", "align_corners", "recompute_scale_factor")
 
     def __init__(
@@ -207,7 +207,7 @@ class Upsample(_Resampling):
 class Unfold(_Resampling):
     """The patch under each of L windows as a column: (N, C, H, W) to (N, C taps, L)."""
 
-    _function = staticmethod(functional.unfold)
+    _function = functional.unfold
     _settings = ("kernel_size", "dilation", "padding", "stride")
 
     def __init__(
@@ -223,7 +223,7 @@ class Unfold(_Resampling):
 class Fold(_Resampling):
     """Adds the patches of Unfold up into images of `output_size`."""
 
-    _function = staticmethod(functional.fold)
+    _function = functional.fold
     _settings = ("output_size", "kernel_size", "dilation", "padding", "stride")
 
     def __init__(
@@ -245,7 +245,7 @@ class Fold(_Resampling):
 class PixelShuffle(_Resampling):
     """(..., C r r, H, W) to (..., C, H r, W r)."""
 
-    _function = staticmethod(functional.pixel_shuffle)
+    _function = functional.pixel_shuffle
     _settings = ("upscale_factor",)
 
     def __init__(self, upscale_factor: int) -> None:
@@ -256,7 +256,7 @@ class PixelShuffle(_Resampling):
 class PixelUnshuffle(_Resampling):
     """(..., C, H r, W r) to (..., C r r, H, W)."""
 
-    _function = staticmethod(functional.pixel_unshuffle)
+    _function = functional.pixel_unshuffle
     _settings = ("downscale_factor",)
 
     def __init__(self, downscale_factor: int) -> None:

@@ -27,7 +27,7 @@ __all__ = [
 class SGD(NativeOptimizer):
     """Gradient descent, with optional momentum."""
 
-    _make_engine = staticmethod(optim.SGD)
+    _make_engine = optim.SGD
     _kept = ("momentum_buffer", "step")
 
     def __init__(
@@ -57,7 +57,7 @@ class SGD(NativeOptimizer):
 class Adam(NativeOptimizer):
     """Steps scaled by running moments of the gradient."""
 
-    _make_engine = staticmethod(optim.Adam)
+    _make_engine = optim.Adam
     _kept = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
 
     def __init__(
@@ -125,7 +125,7 @@ class AdamW(Adam):
 class RMSprop(NativeOptimizer):
     """Steps divided by the root of a running mean of squared gradients."""
 
-    _make_engine = staticmethod(optim.RMSprop)
+    _make_engine = optim.RMSprop
     _kept = ("square_avg", "grad_avg", "momentum_buffer", "step")
 
     def __init__(
@@ -156,7 +156,7 @@ class RMSprop(NativeOptimizer):
 class Adagrad(NativeOptimizer):
     """Steps divided by the root of the sum of all squared gradients so far."""
 
-    _make_engine = staticmethod(optim.Adagrad)
+    _make_engine = optim.Adagrad
     _kept = ("sum", "step")
 
     def __init__(
@@ -186,7 +186,7 @@ class Adagrad(NativeOptimizer):
 class Adadelta(NativeOptimizer):
     """Steps scaled by the size of recent steps over that of recent gradients."""
 
-    _make_engine = staticmethod(optim.Adadelta)
+    _make_engine = optim.Adadelta
     _kept = ("square_avg", "acc_delta", "step")
 
     def __init__(
@@ -214,7 +214,7 @@ class Adadelta(NativeOptimizer):
 class RAdam(NativeOptimizer):
     """Adam that takes plain steps with momentum until its variance can be trusted."""
 
-    _make_engine = staticmethod(optim.RAdam)
+    _make_engine = optim.RAdam
     _kept = ("exp_avg", "exp_avg_sq", "step")
 
     def __init__(
@@ -244,7 +244,7 @@ class RAdam(NativeOptimizer):
 class NAdam(NativeOptimizer):
     """Adam with Nesterov's momentum."""
 
-    _make_engine = staticmethod(optim.NAdam)
+    _make_engine = optim.NAdam
     _kept = ("exp_avg", "exp_avg_sq", "mu_product", "step")
 
     def __init__(
@@ -276,7 +276,7 @@ class NAdam(NativeOptimizer):
 class Adamax(NativeOptimizer):
     """Adam that scales by a decaying maximum of the gradient."""
 
-    _make_engine = staticmethod(optim.Adamax)
+    _make_engine = optim.Adamax
     _kept = ("exp_avg", "exp_inf", "step")
 
     def __init__(
@@ -304,7 +304,7 @@ class Adamax(NativeOptimizer):
 class SparseAdam(NativeOptimizer):
     """Adam for embeddings that are `sparse`. It leaves alone a row whose gradient is all zero."""
 
-    _make_engine = staticmethod(optim.SparseAdam)
+    _make_engine = optim.SparseAdam
     _kept = ("exp_avg", "exp_avg_sq", "step")
 
     def __init__(
@@ -322,7 +322,7 @@ class SparseAdam(NativeOptimizer):
 class Muon(NativeOptimizer):
     """For matrices: steps along the momentum, made nearly orthogonal in bfloat16."""
 
-    _make_engine = staticmethod(optim.Muon)
+    _make_engine = optim.Muon
     _kept = ("momentum_buffer", "step")
 
     def __init__(
@@ -365,7 +365,7 @@ class LBFGS(NativeOptimizer):
     It branches on values, so a compiled function can't take its step. The closure may be compiled.
     """
 
-    _make_engine = staticmethod(optim.LBFGS)
+    _make_engine = optim.LBFGS
     _kept = (
         "func_evals",
         "n_iter",

@@ -58,7 +58,9 @@ def members(cls):
 
 
 def overloads(function):
-    """A list of parameters for each way to call it. Those of the extension are in its docstring."""
+    """A list of parameters for each way to call it. pybind11 lists its own in the docstring."""
+    if hasattr(function, "_forms"):
+        return _parsed(function._forms)
     makers = [function.__init__, function.__new__]
     if isinstance(function, type) and not any(map(inspect.isfunction, makers)):
         return [form[1:] or form for form in _documented(function.__init__)]
@@ -91,8 +93,12 @@ def _declared(function):
 
 
 def _documented(function):
+    return _parsed((function.__doc__ or "").splitlines())
+
+
+def _parsed(lines):
     forms = []
-    for listed in re.findall(r"^[\w. ]+\((.*)\) -> ", function.__doc__ or "", re.MULTILINE):
+    for listed in re.findall(r"^[\w. ]*\((.*)\) -> ", "\n".join(lines), re.MULTILINE):
         forms.append([])
         is_keyword = False
         for text in re.split(r", (?![^\[(]*[\])])", listed):
