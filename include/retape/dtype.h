@@ -45,7 +45,8 @@ inline constexpr Dtype cdouble = complex128;
 
 /// Whether the dtype is float16, bfloat16, float32 or float64.
 constexpr bool is_floating_point(Dtype dtype) { return dtype >= float16 && dtype <= float64; }
-/// Whether an element is two floating numbers: its real part, and then its imaginary part.
+/// Whether the dtype is complex64 or complex128, whose elements are a real part followed by an
+/// imaginary part.
 constexpr bool is_complex(Dtype dtype) { return dtype >= complex64; }
 /// Whether the dtype is floating or complex, as that of a tensor with a gradient must be.
 constexpr bool is_inexact(Dtype dtype) { return dtype >= float16; }

@@ -228,10 +228,10 @@ class Tensor {
   /// Fills this tensor with draws that are 1 with probability `p`, and otherwise 0.
   const Tensor& bernoulli_(const TensorOrScalar& p) const;
   const Tensor& bernoulli_(const TensorOrScalar& p, const Generator& generator) const;
-  /// Fills this tensor with uniform integers, from `from` up to but without `to`.
+  /// Fills this tensor with uniform integers, from the lower bound up to but without `to`.
   const Tensor& random_(int64_t from, int64_t to) const;
   const Tensor& random_(int64_t from, int64_t to, const Generator& generator) const;
-  /// Fills this tensor with uniform draws, from `from` up to but without `to`.
+  /// Fills this tensor with uniform draws, from the lower bound up to but without `to`.
   const Tensor& uniform_(double from = 0, double to = 1) const;
   const Tensor& uniform_(double from, double to, const Generator& generator) const;
   /// Fills this tensor with normal draws of this mean and standard deviation.

@@ -70,8 +70,9 @@ Tensor take(const Tensor& x, const Tensor& index);
 /// A `gather` in which the other axes broadcast. Without `dim`, both tensors are flattened.
 Tensor take_along_dim(const Tensor& x, const Tensor& index, std::optional<int64_t> dim = {});
 
-/// A copy of `x` with values written along `dim`. For dim = 1,
-/// `result[i][index[i][j]] = source[i][j]`. Where an index repeats, the last value wins.
+/// A copy of `x` with values written along `dim`: for dim = 1, element (i, j) of the source goes to
+/// `result[i][index[i][j]]`. The source may be a number. Where an index repeats, the last value
+/// wins.
 Tensor scatter(const Tensor& x, int64_t dim, const Tensor& index, const TensorOrScalar& source);
 /// A copy of `x` with values added along `dim`. For dim = 1,
 /// `result[i][index[i][j]] += source[i][j]`.
