@@ -5,6 +5,7 @@
 # make tsan       trains on several threads under ThreadSanitizer
 # make fuzz       runs libFuzzer on each file reader, for FUZZ_SECONDS
 # make wheel      writes the sdist, and a wheel that brings its BLAS along, to $(DIST)
+# make docs       writes the manual and the reference of both languages to $(SITE)
 # make bench      runs the benchmarks; see benchmarks/README.md
 # make gpu-bundle packs the CUDA plugin and its tests for GPU_PYTHON; see docs/gpu.md
 # make gpu-check  runs that bundle on a machine with a GPU, logs to GPU_LOGS, and installs nothing
@@ -14,6 +15,7 @@
 BUILD ?= build
 VENV ?= .venv
 DIST ?= dist
+SITE ?= $(BUILD)-docs
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 GPU_PYTHON ?= 3.12
@@ -43,7 +45,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 export CCACHE_DEPEND ?= 1
 
-.PHONY: all demo test lint sanitize tsan fuzz wheel bench gpu-bundle gpu-check configure packages
+.PHONY: all demo test lint sanitize tsan fuzz wheel docs bench gpu-bundle gpu-check \
+  configure packages
 .NOTPARALLEL:
 
 all: configure
@@ -97,6 +100,15 @@ wheel: packages $(VENV)/.installed
 	  --config-setting build-dir=$(BUILD)-wheel --outdir $(BUILD)-wheel/dist
 	$(PYTHON) python/tools/repair_wheel.py $(BUILD)-wheel/dist/*.whl $(DIST)
 	cp $(BUILD)-wheel/dist/*.tar.gz $(DIST)
+
+docs: configure
+	@cmake/install-debian-packages doxygen
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check sphinx myst-nb furo
+	cmake --build $(BUILD) --target retape_python
+	rm -rf $(BUILD)/pages && mkdir $(BUILD)/pages && cp -r *.md benchmarks docs examples $(BUILD)/pages
+	$(RUN_PYTHON) -m sphinx -q -W -E -c docs/reference -d $(BUILD)/doctrees $(BUILD)/pages $(SITE)
+	SITE=$(SITE) doxygen docs/reference/Doxyfile
+	@echo Open $(SITE)/index.html
 
 # TORCH_PYTHON and JAX_PYTHON name interpreters that have the peers.
 bench: configure

@@ -37,11 +37,11 @@ def _chained(name: str) -> Any:
 
 
 class CompiledModule(Compiled[Any], Stateful):
-    """A module whose calls are compiled. In every other way it stands for the module itself."""
+    """A module whose calls are compiled. Every other use is passed on to the module itself."""
 
     @property  # type: ignore[misc]
     def __class__(self) -> type[Any]:
-        """So it can be a part of another module."""
+        """Poses as the module's class, so that it can be a submodule."""
         return type(self._function)
 
     def __getattr__(self, name: str) -> Any:
@@ -104,7 +104,7 @@ def compile(
     mode: str | None = None,
     dynamic: bool | None = None,
 ) -> Any:
-    """A function that differs from the given one in time, memory and rounding alone.
+    """Makes a function faster, without changing what it computes beyond rounding.
 
     It may be a training step, a method or a module, with any Python in it. Its kernels are queued
     and run as cached plans, and its Python is skipped too once that is proven to be pure.
@@ -116,8 +116,24 @@ def compile(
         fullgraph: Raise a CompileError where the function reads a tensor's values, and so isn't
             one plan.
         check: Make each replayed call eagerly too, and raise a CompileError if the two differ.
-        mode: One of PyTorch's. All mean the same here.
-        dynamic: As in PyTorch. Sizes may vary whatever it is.
+        mode: One of PyTorch's modes. All mean the same here.
+        dynamic: Accepted for PyTorch's sake. Sizes may always vary.
+
+    Example:
+        >>> model = retape.nn.Linear(3, 1)
+        >>> optimizer = retape.optim.SGD(model.parameters(), lr=0.1)
+        >>> @retape.compile
+        ... def step(x, y):
+        ...     optimizer.zero_grad()
+        ...     loss = retape.nn.functional.mse_loss(model(x), y)
+        ...     loss.backward()
+        ...     optimizer.step()
+        ...     return loss
+        >>> x = retape.randn(64, 3)
+        >>> for _ in range(200):
+        ...     loss = step(x, x.sum(1, keepdim=True))
+        >>> loss.item() < 1e-6
+        True
     """
     if mode not in _MODES:
         raise errors.ValueError(f"compile: the mode must be one of {_MODES}, not {mode!r}")

@@ -15,7 +15,7 @@ _Function = Callable[..., Any]
 
 
 def _required(function: _Function | None) -> frozenset[str] | None:
-    """Its positional parameters without a default. None means that it takes any number."""
+    """The function's positional parameters without a default, or None if it takes any number."""
     try:
         parameters = inspect.signature(function).parameters.values() if function else None
     except ValueError:  # It is written in C.

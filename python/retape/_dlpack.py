@@ -13,14 +13,15 @@ _LEGACY_STREAM, _NO_STREAM = 1, -1
 
 
 def is_foreign_tensor(value: object) -> bool:
-    """Whether it is a tensor of another library, such as PyTorch or JAX."""
+    """Whether the object is a tensor of another library, such as PyTorch or JAX."""
     return hasattr(type(value), "__dlpack__") and not isinstance(value, Tensor | np.ndarray)
 
 
 def from_dlpack(ext_tensor: Any, *, copy: bool | None = None) -> Tensor:
-    """A tensor over the memory of PyTorch's or JAX's array, any with `__dlpack__`, or a capsule.
+    """A tensor that shares the memory of a PyTorch tensor, a JAX array or a DLPack capsule.
 
-    It is read-only if the array is. `copy=True` gives a copy.
+    Any object with `__dlpack__` will do. The tensor is read-only if the array is. `copy=True` gives
+    a copy.
     """
     capsule = ext_tensor
     if hasattr(ext_tensor, "__dlpack__"):
@@ -50,7 +51,7 @@ def _export(
     if dl_device not in (None, _device(self)):
         raise BufferError(f"__dlpack__: the tensor is on {self.device}. Move it first.")
     tensor = self.clone() if copy else self
-    # The protocol allows them, but PyTorch ends the process when it meets one.
+    # The protocol allows negative strides, but PyTorch ends the process on them.
     if any(stride < 0 for stride in tensor.stride()):
         raise BufferError("__dlpack__: the tensor has a negative stride. Export tensor.clone().")
     if self.is_cuda and stream != _NO_STREAM:

@@ -18,7 +18,7 @@ class Drawing:
     source: str
 
     def svg(self) -> str:
-        """The picture. It needs Graphviz, and the Python package `graphviz`."""
+        """The picture as SVG text. It needs Graphviz, and the Python package `graphviz`."""
         try:
             graphviz: Any = importlib.import_module("graphviz")
         except ImportError as error:

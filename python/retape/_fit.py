@@ -35,15 +35,15 @@ class Callback:
     """
 
     def on_epoch_begin(self, epoch: int) -> None:
-        """Before the epoch's first batch."""
+        """Called before the epoch's first batch."""
 
     def on_batch_end(self, epoch: int, batch: int, loss: float) -> None:
-        """After the steps of the optimizer and the scheduler."""
+        """Called after a training batch's steps of the optimizer and the scheduler."""
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> bool | None:
-        """After the validation, and before the checkpoint is saved. True stops the run.
+        """Called after the validation, and before the checkpoint is saved.
 
-        `logs` has the epoch's value of each series of the history.
+        `logs` has the epoch's value of each series of the history. Returning True stops the run.
         """
         return False
 
@@ -74,14 +74,15 @@ def fit(
     """Trains `model` to lower `loss(model(*inputs), target)`, for batches `(*inputs, target)`.
 
     It raises a ValueError if the loss isn't finite, before that batch has changed the model.
-    A submodule that comes in eval mode stays so. If all do, only the frozen ones stay.
+    A submodule that is in eval mode stays in it. If the whole model is in eval mode, only the
+    submodules whose parameters aren't trained stay in it.
 
     Args:
         data: A DataLoader or a list of batches. A Dataset, or a tuple of tensors or arrays, is
             shuffled and cut into batches of `batch_size`, by default 32. For a
-            DistributedDataParallel it is first dealt out to the ranks. Batches are moved to the
+            DistributedDataParallel it is first divided among the ranks. Batches are moved to the
             model's device.
-        validation: The same. It is gone through after each epoch, in eval mode, and its loss is
+        validation: Like `data`. It is evaluated after each epoch, in eval mode, and its loss is
             then the one that `patience` and ReduceLROnPlateau watch.
         metrics: Functions like `loss`, by name. Each gives a mean over the batch.
         scheduler_interval: By default "batch" for OneCycleLR and CyclicLR, and else "epoch".
@@ -94,7 +95,17 @@ def fit(
         resume: Go on from that file if it exists. Without this, a file that exists is an error.
         progress: A tqdm bar in a terminal or a notebook, and at most a line for each epoch.
         compile: Run the steps through `retape.compile`.
-        callbacks: They are told of each epoch and each training batch, in this order.
+        callbacks: `Callback` objects, called in this order for each epoch and training batch.
+
+    Example:
+        >>> x = retape.randn(256, 3)
+        >>> y = x.sum(1, keepdim=True)
+        >>> model = retape.nn.Linear(3, 1)
+        >>> optimizer = retape.optim.SGD(model.parameters(), lr=0.1)
+        >>> mse = retape.nn.MSELoss()
+        >>> history = retape.fit(model, optimizer, mse, (x, y), epochs=10, progress=False)
+        >>> len(history["loss"]), history["loss"][-1] < 1e-6
+        (10, True)
     """
     if not isinstance(model, Module) or not isinstance(optimizer, Optimizer) or not callable(loss):
         raise TypeError("fit: the arguments are a module, an optimizer, a loss function and data")

@@ -1,4 +1,4 @@
-"""The data of `fit`: cut into batches, dealt out to the ranks, and told apart from other data."""
+"""The data of `fit`: cut into batches, divided among the ranks, and told apart from other data."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _share_of(dataset: Sized, trains: bool) -> Iterable[int]:
 
 
 def _is_same_on_all_ranks(dataset: Any) -> bool:
-    """It takes examples only if the attributes leave a doubt, as a `rank` or a `start` does."""
+    """Compares examples only if an attribute such as `rank` or `start` leaves a doubt."""
     contents = contents_of(dataset, "")
     if not internal.have_same_data(len(dataset), contents):
         return False
@@ -108,9 +108,10 @@ class Shuffled(DistributedSampler):
 
 
 class DealtStream(IterableDataset[Any]):
-    """This rank's share of a stream. One that begins differently on each rank is a share already.
+    """This rank's share of a stream.
 
-    With `pads`, the first examples are repeated until all ranks have equally many.
+    A stream that begins differently on each rank is taken to be a share already. With `pads`, the
+    first examples are repeated until all ranks have equally many.
     """
 
     def __init__(self, stream: Iterable[Any], batch_size: int, pads: bool) -> None:

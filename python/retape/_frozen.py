@@ -63,7 +63,7 @@ class Frozen:
         self._handle.into((out,) if isinstance(out, Tensor) else out, inputs)
 
     def publish(self) -> None:
-        """Takes the values that the weights have now. A call sees all old ones or all new ones."""
+        """Copies the current weights. A call sees either all old or all new values."""
         present = _weights_of(self._model)
         for name, weight in self._weights.items():
             if present.get(name) is not weight:

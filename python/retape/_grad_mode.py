@@ -62,21 +62,21 @@ class _FixedMode(_GradMode):
 
 
 class no_grad(_FixedMode):
-    """Ops on this thread stay off the tape."""
+    """A context manager and decorator under which ops on this thread are not recorded."""
 
     def __init__(self) -> None:
         super().__init__(False)
 
 
 class enable_grad(_FixedMode):
-    """Ops on this thread go on the tape, inside `no_grad` too."""
+    """A context manager and decorator under which ops are recorded, even inside `no_grad`."""
 
     def __init__(self) -> None:
         super().__init__(True)
 
 
 class inference_mode(_GradMode):
-    """The same as `no_grad`, or as `enable_grad` if `mode` is false."""
+    """Acts as `no_grad`, or as `enable_grad` if `mode` is false."""
 
     def __new__(cls, mode: bool | Callable[..., Any] = True) -> Any:
         """As a decorator, it needs no parentheses."""
@@ -87,7 +87,7 @@ class inference_mode(_GradMode):
 
 
 class set_grad_enabled(_GradMode):
-    """Sets this thread's mode at once. In a `with` or as a decorator, it does so for that code."""
+    """Turns recording on or off for this thread: at once, or for a `with` block or function."""
 
     def __init__(self, mode: bool) -> None:
         super().__init__(mode)

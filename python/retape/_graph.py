@@ -14,6 +14,8 @@ __all__ = ["Graph", "graph_of"]
 
 
 class Step(NamedTuple):
+    """One op of a graph: its name, its attributes, and the numbers of its inputs and outputs."""
+
     op: str
     attributes: dict[str, Any]
     inputs: tuple[int, ...]
@@ -49,18 +51,22 @@ class Graph:
 
     @property
     def steps(self) -> list[Step]:
+        """The ops, in the order in which they run."""
         return [Step(*step) for step in self._graph.steps()]
 
     @property
     def values(self) -> list[Spec]:
+        """The shape and dtype of each numbered value."""
         return [Spec(*pair) for pair in self._graph.values()]
 
     @property
     def inputs(self) -> tuple[int, ...]:
+        """The numbers of the values that the function takes."""
         return self._graph.inputs()
 
     @property
     def outputs(self) -> tuple[int, ...]:
+        """The numbers of the values that the function returns."""
         return self._graph.outputs()
 
     @property
@@ -69,6 +75,7 @@ class Graph:
         return self._graph.constants()
 
     def draw(self) -> Drawing:
+        """The graph as a picture, which a notebook shows."""
         return Drawing(self._graph.draw())
 
     def __repr__(self) -> str:

@@ -12,9 +12,9 @@ __all__ = ["History"]
 
 @dataclass(repr=False)
 class History(Mapping[str, list[float]]):
-    """It maps names to a value for each epoch.
+    """The result of `fit`: a mapping from names to a value for each epoch.
 
-    The names are "loss" and those of the metrics, the same with "val_" in front, and "lr": the rate
+    The names are "loss" and those of the metrics, the same with `val_` in front, and "lr": the rate
     of the first group at the epoch's start.
     """
 

@@ -32,6 +32,8 @@ class Spec:
 
 
 class Inferred(NamedTuple):
+    """What `infer` found: the inputs' specs, refined by what the ops require, and the outputs'."""
+
     inputs: list[Spec]
     """As given, and refined by what the ops require of them."""
     outputs: list[Spec]

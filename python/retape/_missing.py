@@ -8,16 +8,18 @@ ADVICE = 'retape has only a part of PyTorch: see "What isn\'t there" in docs/dif
 
 
 def explain_missing_names() -> None:
-    """For each public module that has been imported."""
+    """Adds the fallback to each public module that has been imported."""
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] == "retape" and "._" not in name:
             add_fallback(module)
 
 
 def add_fallback(module: ModuleType) -> None:
-    """From now on, a name that it lacks imports the submodule of that name, or says why not."""
+    """Makes a missing attribute import the submodule of that name, or explain its absence."""
 
-    def find(name: str) -> ModuleType:
+    def find(name: str) -> ModuleType | list[str]:
+        if name == "__all__":  # Without this, `help` leaves out all that the module re-exports.
+            return [key for key in vars(module) if not key.startswith("_")]
         full_name = f"{module.__name__}.{name}"
         if "__path__" in vars(module) and name.isidentifier() and not name.startswith("__"):
             try:

@@ -15,6 +15,8 @@ def gemm_backends() -> list[str]:
 
 
 class MemoryStats(NamedTuple):
+    """The bytes that tensors take now, and the most that they have taken since the last reset."""
+
     live_bytes: int
     peak_bytes: int
 
@@ -25,6 +27,8 @@ def memory_stats() -> MemoryStats:
 
 
 class ProfileEvent(NamedTuple):
+    """One kernel in a profile: its op, its shapes, whether it was replayed, and its timing."""
+
     name: str
     shapes: str
     replayed: bool
@@ -46,6 +50,7 @@ class profile:
         self._started().stop()
 
     def events(self) -> list[ProfileEvent]:
+        """Each kernel that ran, in order, with its shapes and its time."""
         return [ProfileEvent(*event) for event in self._started().events()]
 
     def table(self) -> str:

@@ -26,7 +26,7 @@ def save(obj: object, f: _File) -> None:
     anything else as a pickle inside the file. Of those, `load` takes arrays, paths, devices,
     namespaces and the like. A whole module, or a class of your own, needs `weights_only=False`.
 
-    A path is replaced in one move, once the new file is on the disk, so whatever happens it holds
+    A path is replaced atomically, once the new file is on the disk, so whatever happens it holds
     either the old contents or the new.
     """
     from retape._files.values import Encoder

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from retape import _types
 from retape._C import Tensor, functions, linalg
+from retape.return_types import SignAndLog
 
 absolute = functions.abs
 arccos = functions.acos
@@ -43,6 +44,21 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> _types.Size:
     for shape in shapes:
         result = result + functions.empty(shape, device="meta")
     return result.shape
+
+
+def _det(self: Tensor) -> Tensor:
+    """The determinant of each square matrix, as `linalg.det` gives it."""
+    return det(self)
+
+
+def _inverse(self: Tensor) -> Tensor:
+    """The inverse of each square matrix, as `linalg.inv` gives it."""
+    return inverse(self)
+
+
+def _slogdet(self: Tensor) -> SignAndLog:
+    """The sign and the log-magnitude of each determinant, as `linalg.slogdet` gives them."""
+    return slogdet(self)
 
 
 __all__ = [
@@ -84,13 +100,17 @@ for _name in __all__:
             setattr(Tensor, _name + _suffix, _method)
 
 for _name, _member in {
-    "det": lambda self: det(self),
-    "inverse": lambda self: inverse(self),
-    "slogdet": lambda self: slogdet(self),
+    "det": _det,
+    "inverse": _inverse,
+    "slogdet": _slogdet,
     "ndimension": Tensor.dim,
-    "itemsize": property(lambda self: self.dtype.itemsize),
-    "nbytes": property(lambda self: self.numel() * self.dtype.itemsize),
-    "is_cpu": property(lambda self: self.device.type == "cpu"),
-    "is_meta": property(lambda self: self.device.type == "meta"),
+    "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes of one element."),
+    "nbytes": property(lambda self: self.numel() * self.itemsize, doc="The bytes of all elements."),
+    "is_cpu": property(
+        lambda self: self.device.type == "cpu", doc="Whether the tensor is on the CPU."
+    ),
+    "is_meta": property(
+        lambda self: self.device.type == "meta", doc="Whether the tensor has a shape but no data."
+    ),
 }.items():
     setattr(Tensor, _name, _member)

@@ -17,6 +17,7 @@ __all__ = ["Tensor", "is_tensor"]
 
 
 def is_tensor(obj: object) -> TypeGuard[Tensor]:
+    """Whether the object is a `Tensor`, or an instance of a subclass such as `Parameter`."""
     return isinstance(obj, Tensor)
 
 
@@ -27,7 +28,7 @@ class GradFn:
     _name: str
 
     def name(self) -> str:
-        """With its flags, such as "matmul(transpose_b)"."""
+        """The op's name with its flags, such as "matmul(transpose_b)"."""
         return self._name
 
     def __repr__(self) -> str:
@@ -35,6 +36,7 @@ class GradFn:
 
 
 def _grad_fn(self: Tensor) -> GradFn | None:
+    """The op that made this tensor, or None for a leaf."""
     name = internal.grad_fn_name(self)
     return GradFn(name) if name else None
 

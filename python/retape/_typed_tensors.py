@@ -37,7 +37,10 @@ _DTYPES = {
 
 
 class _TensorType:
-    """Makes CPU tensors of one dtype, from data or from sizes. `isinstance` takes it too."""
+    """Makes CPU tensors of a fixed dtype, from data or from sizes.
+
+    It also works in `isinstance`.
+    """
 
     def __init__(self, name: str) -> None:
         self._name, self.dtype = name, _DTYPES[name]

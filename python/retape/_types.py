@@ -45,7 +45,7 @@ __all__ = [
 
 @dataclass(frozen=True, eq=False, repr=False)
 class dtype:
-    """The type of a tensor's elements. There is one object for each."""
+    """The type of a tensor's elements, such as `retape.float32`. Each type has a single object."""
 
     _name: str
     itemsize: builtins.int
@@ -76,7 +76,7 @@ complex128 = cdouble = dtype("complex128", 16, is_complex=True)
 
 
 class finfo:
-    """The limits of a floating dtype, or of a complex one's parts."""
+    """The limits of a floating dtype, or of a complex dtype's parts, such as `eps` and `max`."""
 
     def __init__(self, type: dtype = float32) -> None:
         type = float64 if cast(object, type) is builtins.float else type
@@ -93,7 +93,7 @@ class finfo:
 
 
 class iinfo:
-    """The limits of an integer dtype."""
+    """The limits of an integer dtype: `min`, `max` and `bits`."""
 
     def __init__(self, type: dtype) -> None:
         if type not in (uint8, int8, uint16, int16, int32, int64):
@@ -146,11 +146,12 @@ class device:
 
 
 class Size(tuple[builtins.int, ...]):
-    """The shape of a tensor."""
+    """The shape of a tensor: a tuple with the size of each axis."""
 
     __slots__ = ()
 
     def numel(self) -> builtins.int:
+        """The number of elements: the product of the sizes."""
         return math.prod(self)
 
     def __getitem__(self, index: Any) -> Any:

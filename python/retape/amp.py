@@ -1,4 +1,4 @@
-"""Mixed precision: float32 weights, with products in half precision."""
+"""Mixed precision: float32 weights, with products in float16 or bfloat16."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ class autocast(ContextDecorator):
     """In this block or function, products of float32 tensors run in `dtype`.
 
     That is by default bfloat16 for "cpu", and float16 for "cuda". Sums, losses and normalisation
-    give float32. Put the forward pass and the loss in it. The backward pass follows them.
+    give float32. Put the forward pass and the loss in it. The backward pass uses the same dtypes.
     """
 
     def __init__(
@@ -44,10 +44,12 @@ class autocast(ContextDecorator):
 
 
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Whether this thread is inside an enabled `autocast` for that kind of device."""
     return internal.autocast_dtype(device_type) is not None
 
 
 def get_autocast_dtype(device_type: str) -> _types.dtype:
+    """The dtype of products under `autocast` on that kind of device, or its default dtype."""
     default = _types.bfloat16 if device_type == "cpu" else _types.float16
     return internal.autocast_dtype(device_type) or default
 
@@ -80,7 +82,7 @@ class GradScaler(_types.Stateful):
         )
 
     def scale(self, outputs: Any) -> Any:
-        """A tensor, or a tuple or list of them, times the scale."""
+        """Multiplies a loss, or each of a tuple or list of them, by the current scale."""
         if not self._enabled:
             return outputs
         if isinstance(outputs, Tensor):
@@ -92,7 +94,7 @@ class GradScaler(_types.Stateful):
         return map(self.scale, outputs)
 
     def unscale_(self, optimizer: Optimizer) -> None:
-        """Gives the gradients their true size before `step` would, as clipping needs."""
+        """Divides the gradients by the scale before `step` would, as clipping needs."""
         if self._enabled:
             self._engine.unscale_(optimizer, _parameters_of(optimizer))
 
@@ -108,23 +110,29 @@ class GradScaler(_types.Stateful):
         return None if overflows else optimizer.step(*args, **kwargs)
 
     def update(self, new_scale: float | Tensor | None = None) -> None:
-        """Lowers the scale if a step was skipped since the last call. Now and then it grows."""
+        """Lowers the scale after a skipped step, and raises it after enough good steps."""
         if self._enabled and new_scale is None:
             self._engine.update()
         elif self._enabled and new_scale is not None:
             self._engine.update_to(float(new_scale))
 
     def get_scale(self) -> float:
+        """The current scale, or 1.0 if the scaler is disabled."""
         return float(self.state_dict().get("scale", 1.0))
 
     def is_enabled(self) -> bool:
+        """Whether the scaler scales. A disabled scaler passes losses and steps through."""
         return self._enabled
 
     def state_dict(self) -> dict[str, Any]:
+        """The scale, the settings and the count of good steps. It is empty if disabled."""
         return self._engine.state_dict() if self._enabled else {}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Takes the settings too. If the state doesn't fit, it raises and changes nothing."""
+        """Restores the scale and the settings.
+
+        A state that doesn't fit raises and changes nothing.
+        """
         if self._enabled:
             self._engine.load_state_dict(dict(state_dict))
 

@@ -36,36 +36,40 @@ def _check(device: _Device) -> None:
 
 
 def is_available() -> bool:
-    """Whether there are the module, a driver and a GPU. If not, using "cuda" says which lacks."""
+    """Whether the CUDA plugin, a driver and a GPU are present. If not, using "cuda" says why."""
     return device_count() > 0
 
 
 def device_count() -> int:
+    """The number of GPUs that the driver sees, or 0 without the plugin."""
     return _native.device_count()
 
 
 def current_device() -> int:
+    """The index of this process's GPU."""
     return _native.current_device()
 
 
 def set_device(device: _Device) -> None:
-    """Chooses the GPU of this process, until that has been used."""
+    """Chooses the GPU of this process. The choice is fixed once the GPU has been used."""
     index = _named(device).index
     _native.set_device(current_device() if index is None else index)
 
 
 def get_device_name(device: _Device = None) -> str:
+    """The model name of this process's GPU."""
     _check(device)
     return _native.get_device_name()
 
 
 def synchronize(device: _Device = None) -> None:
-    """Waits for all kernels, and raises what a check on data has found since the last wait."""
+    """Waits for all kernels, and raises any error that they found in the data meanwhile."""
     _check(device)
     _native.synchronize()
 
 
 def memory_allocated(device: _Device = None) -> int:
+    """The bytes of GPU memory that are in use."""
     _check(device)
     return _native.memory_allocated()
 
@@ -91,11 +95,14 @@ manual_seed_all = manual_seed
 
 
 def _to_gpu(self: Tensor, device: _Device = None, non_blocking: bool = False) -> Tensor:
+    """This tensor if it is on the GPU, and otherwise a copy there, through which gradients flow."""
     return self.to(_named(device))
 
 
 for _name, _member in {
     "cuda": _to_gpu,
-    "is_cuda": property(lambda self: self.device.type == "cuda"),
+    "is_cuda": property(
+        lambda self: self.device.type == "cuda", doc="Whether the tensor is on the GPU."
+    ),
 }.items():
     setattr(Tensor, _name, _member)

@@ -1,6 +1,6 @@
 """The processes that `mpirun` starts, and tensors between them.
 
-Every rank must make the same calls in the same order. Ranks that don't get a DistributedError.
+Every rank must make the same calls in the same order. A mismatch is a DistributedError.
 There is one group, the world. A call with `async_op=True` has ended when it returns.
 """
 
@@ -31,6 +31,8 @@ __all__ = [
 
 
 class ReduceOp(enum.Enum):
+    """How `all_reduce` combines the tensors of the ranks."""
+
     SUM, AVG, PRODUCT, MIN, MAX = range(5)
 
 
@@ -38,9 +40,11 @@ class Work:
     """What a call with `async_op=True` returns."""
 
     def wait(self, timeout: timedelta | None = None) -> bool:
+        """Returns True at once, since the operation has already finished."""
         return True
 
     def is_completed(self) -> bool:
+        """Always True, since every operation finishes before its call returns."""
         return True
 
 
@@ -50,11 +54,12 @@ def _check_world(op: str, group: None) -> None:
 
 
 def is_available() -> bool:
-    """Whether the MPI plugin can be loaded. A world of one rank doesn't need it."""
+    """Whether the MPI plugin can be loaded. A single rank doesn't need it."""
     return _native.is_available()
 
 
 def is_initialized() -> bool:
+    """Whether `init_process_group` has been called, and the group not destroyed."""
     return _native.is_initialized()
 
 
@@ -65,7 +70,7 @@ def init_process_group(
     world_size: int = -1,
     rank: int = -1,
 ) -> None:
-    """Joins the other ranks. Without a launcher, the world has one.
+    """Joins the other ranks. Without a launcher, there is a single rank.
 
     Unless the number of threads has been set, it becomes this rank's share of the host's cores.
 
@@ -88,17 +93,19 @@ def init_process_group(
 
 
 def destroy_process_group(group: None = None) -> None:
-    """A program may end without it."""
+    """Leaves the group of ranks. A program may end without calling this."""
     _check_world("destroy_process_group", group)
     _native.destroy_process_group()
 
 
 def get_rank(group: None = None) -> int:
+    """The index of this process among all ranks, from 0."""
     _check_world("get_rank", group)
     return _native.get_rank()
 
 
 def get_world_size(group: None = None) -> int:
+    """The number of ranks in the group."""
     _check_world("get_world_size", group)
     return _native.get_world_size()
 
@@ -129,7 +136,7 @@ def broadcast(tensor: Tensor, src: int, group: None = None, async_op: bool = Fal
 def all_gather(
     tensor_list: Sequence[Tensor], tensor: Tensor, group: None = None, async_op: bool = False
 ) -> Work | None:
-    """Copies the tensor of each rank into its place in the list. All have one shape and dtype."""
+    """Copies the tensor of each rank into its place in the list. Shapes and dtypes must match."""
     _check_world("all_gather", group)
     wanted = [(tensor.shape, tensor.dtype)] * get_world_size()
     if [(target.shape, target.dtype) for target in tensor_list] != wanted:
@@ -144,6 +151,7 @@ def all_gather(
 
 
 def barrier(group: None = None, async_op: bool = False, device_ids: object = None) -> Work | None:
+    """Waits until all ranks have reached this call."""
     _check_world("barrier", group)
     _native.barrier()
     return Work() if async_op else None

@@ -21,6 +21,9 @@ __all__ = [
 class Error(RuntimeError):
     """The base of all of retape's exceptions."""
 
+    def __init__(self, *args: object) -> None:  # RuntimeError's own has no signature.
+        super().__init__(*args)
+
 
 class ShapeError(Error, builtins.ValueError):
     """Shapes that don't fit each other, or a size that can't exist."""
@@ -55,7 +58,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class DeviceError(Error):
-    """A device that is missing, that failed, or that is not the one of the other operands."""
+    """A device that is missing, that failed, or that differs from that of the other operands."""
 
 
 class DistributedError(Error):
@@ -79,7 +82,7 @@ class PermissionError(FileError, builtins.PermissionError):
 
 
 def _type_of(value: object) -> str:
-    """The type of an argument that is refused. For another library's tensor it adds the way out."""
+    """The type of an argument that is refused. Another library's tensor gets advice too."""
     kind = type(value)
     library = kind.__module__.partition(".")[0]
     if library == "retape" or not hasattr(kind, "__dlpack__"):

@@ -91,7 +91,7 @@ def _gradient_at(point: _Linearization) -> Any:
 
 
 def grad(func: _Function, argnums: _Argnums = 0, has_aux: bool = False) -> _Function:
-    """The function that gives the gradient of a scalar function by the arguments `argnums`."""
+    """Returns a function for the gradient of a scalar function by the arguments `argnums`."""
 
     def gradient(*args: Any, **kwargs: Any) -> Any:
         point = _linearize(func, argnums, has_aux, *args, **kwargs)
@@ -101,7 +101,7 @@ def grad(func: _Function, argnums: _Argnums = 0, has_aux: bool = False) -> _Func
 
 
 def value_and_grad(func: _Function, argnums: _Argnums = 0, has_aux: bool = False) -> _Function:
-    """Like `grad`, but the function gives (value, gradient), as in JAX."""
+    """Like `grad`, but the new function returns (value, gradient), as in JAX."""
 
     def both(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         point = _linearize(func, argnums, has_aux, *args, **kwargs)
@@ -111,13 +111,13 @@ def value_and_grad(func: _Function, argnums: _Argnums = 0, has_aux: bool = False
 
 
 def grad_and_value(func: _Function, argnums: _Argnums = 0, has_aux: bool = False) -> _Function:
-    """`value_and_grad` in PyTorch's order."""
+    """Like `grad`, but the new function returns (gradient, value), as in PyTorch."""
     both = value_and_grad(func, argnums, has_aux)
     return lambda *args, **kwargs: both(*args, **kwargs)[::-1]
 
 
 def vjp(func: _Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
-    """The value, and the function that takes its gradient to those of the primals."""
+    """The function's value, and a function from its gradient to those of the primals."""
     point = _Linearization(func, primals, has_aux)
 
     def pull_back(cotangents: Any) -> Any:
@@ -131,7 +131,7 @@ def vjp(func: _Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...
 def jvp(
     func: _Function, primals: tuple[Any, ...], tangents: tuple[Any, ...], *, has_aux: bool = False
 ) -> tuple[Any, ...]:
-    """The value, and its change along the tangents, in one pass of forward mode."""
+    """The function's value, and its derivative along the tangents, in one pass of forward mode."""
     if not isinstance(primals, tuple | list):
         raise TypeError(f"jvp: the primals must be a tuple, not {type(primals).__name__}")
     flat = _over_primals(func, primals)
@@ -188,7 +188,7 @@ def jacfwd(
 
 
 def hessian(func: _Function, argnums: _Argnums = 0) -> _Function:
-    """The function that gives the second derivatives."""
+    """Returns a function that gives the second derivatives by the arguments `argnums`."""
     return jacfwd(jacrev(func, argnums), argnums)
 
 
@@ -207,7 +207,7 @@ def vmap(
     *,
     chunk_size: int | None = None,
 ) -> _Function:
-    """The function for a whole batch, from that for one example.
+    """Maps a function of one example over a batch.
 
     Args:
         in_dims: The axis along which the arguments list the examples, or None for one that they all
@@ -216,7 +216,7 @@ def vmap(
         out_dims: The same for the result.
         randomness: Whether the examples draw the "same" random numbers or "different" ones. By
             default, a draw is an error.
-        chunk_size: So many examples at a time, to save memory.
+        chunk_size: Map this many examples at a time, to save memory.
     """
 
     def batched(*args: Any, **kwargs: Any) -> Any:

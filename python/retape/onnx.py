@@ -1,4 +1,4 @@
-"""Models in ONNX files: reading one as a module, and writing any function of tensors as one."""
+"""Models in ONNX files: reading a file as a module, and exporting any function of tensors."""
 
 import builtins
 import contextlib
@@ -75,7 +75,7 @@ class Model(Module):
         return {name: Spec(*pair) for name, pair in self._retape_program.outputs()}
 
     def forward(self, *args: Tensor, **kwargs: Tensor) -> Any:
-        """Takes the inputs in order, or by their names."""
+        """Runs the graph on its inputs, which are given in order or by their names."""
         if kwargs:
             names = list(self.inputs)[len(args) :]
             if kwargs.keys() != set(names):
@@ -99,10 +99,10 @@ class Model(Module):
 
 
 def load(path: _Path) -> Model:
-    """Reads a file as a module that can be trained.
+    """Reads an ONNX file as a module that can be trained.
 
-    It raises a FileError if the file is damaged, or that lists each operator and attribute which
-    retape lacks.
+    It raises a FileError if the file is damaged, or has operators or attributes that retape lacks,
+    all of which the error lists.
     """
     return Model(path)
 
@@ -179,7 +179,7 @@ def export(
 
     Args:
         model: It returns a tensor, or several in tuples, lists and dicts.
-        args: A tuple of arguments, or a single one. Those that are no tensors are fixed.
+        args: A tuple of arguments, or a single one. Those other than tensors are fixed.
         f: The path.
         kwargs: More arguments, whose tensors come after those of `args`.
         input_names: By default "input_0" and so on.

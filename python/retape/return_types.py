@@ -4,6 +4,18 @@ from typing import NamedTuple
 
 from retape._C import Tensor
 
+__all__ = [
+    "Eigendecomposition",
+    "LeastSquares",
+    "LuDecomposition",
+    "MinAndMax",
+    "PackedLu",
+    "QrDecomposition",
+    "SignAndLog",
+    "SingularValueDecomposition",
+    "ValuesAndIndices",
+]
+
 
 class ValuesAndIndices(NamedTuple):
     """Elements that an op chose along an axis, and their int64 places on it."""
@@ -27,7 +39,7 @@ class Eigendecomposition(NamedTuple):
 
 
 class SingularValueDecomposition(NamedTuple):
-    """A = U diag(S) Vh, with S descending."""
+    """The factors of A = U diag(S) Vh, with S descending."""
 
     U: Tensor
     S: Tensor
@@ -35,7 +47,10 @@ class SingularValueDecomposition(NamedTuple):
 
 
 class LeastSquares(NamedTuple):
-    """The residuals and the singular values are empty unless the driver is "gelsd"."""
+    """The result of `lstsq`.
+
+    Residuals and singular values are empty unless the driver is "gelsd".
+    """
 
     solution: Tensor
     residuals: Tensor

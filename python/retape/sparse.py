@@ -15,8 +15,8 @@ __all__ = ["SparseTensor", "mm", "sparse_coo_tensor"]
 class SparseTensor:
     """A tensor that is zero but for some entries. Those that share a place add up.
 
-    `sparse_coo_tensor` and `Tensor.to_sparse` make one. It is no `Tensor`: it can be added, scaled
-    and multiplied with dense matrices, and `to_dense` leads to all other ops.
+    `sparse_coo_tensor` and `Tensor.to_sparse` make these. It is not a `Tensor`: it can be added,
+    scaled and multiplied with dense matrices, and `to_dense` leads to all other ops.
     """
 
     is_sparse = True
@@ -35,14 +35,17 @@ class SparseTensor:
 
     @property
     def dtype(self) -> _types.dtype:
+        """The type of the entries."""
         return self._entries.dtype
 
     @property
     def device(self) -> _types.device:
+        """Where the entries are stored."""
         return self._entries.device
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     def dim(self) -> int:
@@ -93,7 +96,7 @@ class SparseTensor:
         return internal.to_dense(self)
 
     def to_sparse(self) -> SparseTensor:
-        """This tensor."""
+        """Returns this tensor, which is sparse already."""
         return self
 
     def transpose(self, dim0: int, dim1: int) -> SparseTensor:
@@ -162,6 +165,7 @@ class SparseTensor:
 
     @property
     def requires_grad(self) -> bool:
+        """Whether gradients flow to the entries."""
         return self._entries.requires_grad
 
     def requires_grad_(self, requires_grad: bool = True) -> SparseTensor:
@@ -189,23 +193,23 @@ class SparseTensor:
         )
 
     def to(self, *args: Any, **kwargs: Any) -> SparseTensor:
-        """With another dtype or device, as `Tensor.to` gives."""
+        """The same entries in another dtype or on another device, as `Tensor.to` gives them."""
         return self._with(self._entries.to(*args, **kwargs))
 
     def cpu(self) -> SparseTensor:
-        """On the CPU."""
+        """The same entries on the CPU."""
         return self.to("cpu")
 
     def cuda(self) -> SparseTensor:
-        """On the GPU."""
+        """The same entries on the GPU."""
         return self.to("cuda")
 
     def float(self) -> SparseTensor:
-        """In float32."""
+        """The same entries in float32."""
         return self.to(_types.float32)
 
     def double(self) -> SparseTensor:
-        """In float64."""
+        """The same entries in float64."""
         return self.to(_types.float64)
 
 
@@ -231,8 +235,13 @@ def sparse_coo_tensor(
 
 
 def mm(sparse: SparseTensor | Tensor, dense: Tensor) -> Tensor:
-    """A sparse matrix times a dense one. Gradients reach the entries and the dense matrix."""
+    """A sparse matrix times a dense matrix. Gradients reach the entries and the dense matrix."""
     return functions.mm(sparse, dense)
+
+
+def _to_dense(self: Tensor) -> Tensor:
+    """Returns this tensor, which is dense already."""
+    return self
 
 
 def _to_sparse(self: Tensor) -> SparseTensor:
@@ -242,7 +251,7 @@ def _to_sparse(self: Tensor) -> SparseTensor:
 
 for _name, _member in {
     "is_sparse": False,
-    "to_dense": lambda self: self,
+    "to_dense": _to_dense,
     "to_sparse": _to_sparse,
 }.items():
     setattr(Tensor, _name, _member)

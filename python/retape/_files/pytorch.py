@@ -153,7 +153,7 @@ def read_archive(file: IO[bytes], trusts: bool, encoding: str) -> tuple[Any, lis
 
 
 def read_pickles(file: IO[bytes], trusts: bool, encoding: str) -> tuple[Any, list[Tensor]]:
-    """The same for the older form."""
+    """The value and the tensors in it, from the older form."""
     room = _size_of(file)
     try:
         first = Unpickler(file).load()

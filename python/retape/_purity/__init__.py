@@ -26,7 +26,7 @@ _IS_TRACED = "a debugger or a coverage tool is tracing it"
 
 @dataclass
 class Proof:
-    """It keeps none of the user's objects alive."""
+    """The proof that a function is pure. It keeps none of the user's objects alive."""
 
     #: The ids of the objects among the arguments, from which the snapshot starts.
     roots: list[int]
@@ -38,7 +38,7 @@ class Proof:
     reached_code: set[int]
 
     def change(self) -> str | None:
-        """What is not as it was, if anything."""
+        """What has changed since the proof, if anything."""
         found = self.snapshot.change()
         if found is None:
             return None
@@ -72,7 +72,7 @@ class Prover:
     ) -> tuple[Any, Proof | str]:
         """Calls the function. Returns its result, and a proof or else any known obstacle.
 
-        `objects` are those among the arguments that are no tensors, plain values or containers.
+        `objects` are the arguments other than tensors, plain values and containers.
         """
         if sys.gettrace() is not None:
             return function(*args, **kwargs), _IS_TRACED

@@ -69,7 +69,7 @@ def names_on(code: CodeType, lines: set[int]) -> Names:
 
 @functools.lru_cache(1024)
 def catches_exceptions(code: CodeType) -> bool:
-    """Whether it has an `except` or a `finally`. A `with` is as its `__exit__` is."""
+    """Whether the code has an `except` or a `finally`. A `with` depends on its `__exit__`."""
     listing = " ".join(instruction.opname for instruction in dis.get_instructions(code))
     return re.search(r"SETUP_FINALLY|PUSH_EXC_INFO (?!WITH_EXCEPT_START)", listing) is not None
 

@@ -31,7 +31,7 @@ _PLAIN = frozenset((type(None), bool, int, float, complex, str, bytes, *native.O
 
 
 class Obstacle(Exception):
-    """Its text says why the function is not known to be pure."""
+    """The reason why the function is not known to be pure."""
 
 
 def walk(trace: Trace, function: object, objects: Sequence[object]) -> Walk:

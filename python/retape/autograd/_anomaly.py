@@ -7,7 +7,7 @@ __all__ = ["detect_anomaly", "set_detect_anomaly"]
 
 
 class set_detect_anomaly:
-    """Sets `detect_anomaly` for this thread at once, or for the block of a `with`."""
+    """Turns `detect_anomaly` on or off for this thread: at once, or for a `with` block."""
 
     def __init__(self, mode: bool) -> None:
         self._before = is_anomaly_enabled()

@@ -27,7 +27,7 @@ def backward(
     *,
     inputs: _Tensors | None = None,
 ) -> None:
-    """`Tensor.backward` for several tensors in one pass."""
+    """Adds the gradients of several tensors to the leaves' `.grad`, in a single pass."""
     leaves = _as_tuple(inputs)
     if inputs is not None and not leaves:
         raise errors.ValueError("backward: argument 'inputs' is empty")
@@ -92,12 +92,20 @@ def gradcheck(
     """Compares the Jacobian with central differences, for each input that requires a gradient.
 
     The inputs should be float64. A GradcheckError names the input, the element and both values.
-    The backward pass must also be linear in the incoming gradient, and take one that is strided or
-    broadcast. Forward mode, and a backward pass under `vmap`, must agree with it. By default each
-    of those two is left out if it raises, as it does for a function that uses NumPy.
+    The backward pass must also be linear in the incoming gradient, and accept a strided or
+    broadcast gradient. Forward mode, and a backward pass under `vmap`, must agree with it. By
+    default each of those two is left out if it raises, as it does for a function that uses NumPy.
 
     `fast_mode` tests the Jacobian along random directions. That takes a few calls for each input,
     or about a hundred to find the element at fault.
+
+    Example:
+        >>> a = retape.randn(4, 3, dtype=retape.float64, requires_grad=True)
+        >>> b = retape.randn(5, 3, dtype=retape.float64, requires_grad=True)
+        >>> retape.gradcheck(lambda a, b: retape.matmul(a, b, transpose_b=True), (a, b))
+        True
+        >>> retape.gradcheck(lambda a: a * a.detach(), a, raise_exception=False)
+        False
     """
     options = (eps, atol, rtol, raise_exception, fast_mode, check_forward_ad, check_batched_grad)
     return _check(1, func, inputs, *options)
@@ -115,6 +123,6 @@ def gradgradcheck(
     check_fwd_over_rev: bool | None = None,
     check_batched_grad: bool | None = None,
 ) -> bool:
-    """`gradcheck` for second derivatives: it checks the backward pass, from random gradients."""
+    """Checks second derivatives: `gradcheck` of the backward pass, from random gradients."""
     options = (eps, atol, rtol, raise_exception, fast_mode, check_fwd_over_rev, check_batched_grad)
     return _check(2, func, inputs, *options)

@@ -30,7 +30,7 @@ class FunctionCtx:
         self._marked["saved"] = tensors
 
     def save_for_forward(self, *tensors: Tensor | None) -> None:
-        """What `jvp` finds as `saved_tensors`."""
+        """Keeps tensors that `jvp` then finds as `saved_tensors`."""
         self._marked["saved for jvp"] = tensors
 
     def mark_dirty(self, *inputs: Tensor) -> None:
@@ -38,6 +38,7 @@ class FunctionCtx:
         self._marked["dirty"] = inputs
 
     def mark_non_differentiable(self, *outputs: Tensor) -> None:
+        """Keeps these outputs off the tape, so that they require no gradient."""
         self._marked["off the tape"] = outputs
 
     def set_materialize_grads(self, value: bool) -> None:
@@ -66,6 +67,8 @@ def _refilled(argument: Any, values: Iterator[Any], otherwise: Callable[[Any], A
 
 
 class VmapInfo(NamedTuple):
+    """What a `Function.vmap` rule is told: the size of the batch, and the mode of randomness."""
+
     batch_size: int
     randomness: str
 
@@ -233,7 +236,10 @@ class Function:
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
-        """Takes `ctx`, unless there is a `setup_context`, and the arguments. It is off the tape."""
+        """Computes the outputs, off the tape.
+
+        It takes `ctx` first, unless `setup_context` exists.
+        """
         raise NotImplementedError("an autograd.Function needs a forward")
 
     @staticmethod
@@ -261,6 +267,7 @@ class Function:
 
     @classmethod
     def apply(cls, *args: Any) -> Any:
+        """Runs `forward` with the arguments, and records the call for `backward`."""
         return _Use(cls, args).run()
 
 

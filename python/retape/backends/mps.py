@@ -2,4 +2,5 @@
 
 
 def is_available() -> bool:
+    """Always False, since retape has no kernels for Apple's GPUs."""
     return False

@@ -22,7 +22,7 @@ def install() -> None:
     if "torch" in sys.modules:
         raise errors.Error("compat.install: PyTorch has been imported already. Call this first.")
     sys.meta_path.insert(0, Finder())
-    # A spawned process inherits no finder, but the path. There, these files install one.
+    # A spawned process inherits the path but not the finder, which these files then install.
     # The first place stays the script's folder.
     sys.path.insert(1, os.path.join(os.path.dirname(__file__), "_path"))
     _tensors.extend_classes()

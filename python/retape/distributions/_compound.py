@@ -16,7 +16,7 @@ from retape.distributions.transforms import ExpTransform, Transform
 
 
 class Independent(Distribution):
-    """`base_distribution`, with the last axes of its batch taken as part of one event."""
+    """Treats the last batch axes of a distribution as part of its event."""
 
     def __init__(
         self,
@@ -42,6 +42,7 @@ class Independent(Distribution):
 
     @property
     def support(self) -> constraints.Constraint | None:
+        """The set of possible events, from that of the base distribution."""
         base = self.base_dist.support
         return (
             None if base is None else constraints.independent(base, self.reinterpreted_batch_ndims)
@@ -76,7 +77,7 @@ class Independent(Distribution):
 
 
 class MixtureSameFamily(Distribution):
-    """A Categorical picks among the components, which are the last axis of the other's batch."""
+    """A mixture, in which a Categorical picks a component from the last batch axis."""
 
     def __init__(
         self,
@@ -135,7 +136,7 @@ class MixtureSameFamily(Distribution):
 
 
 class TransformedDistribution(Distribution):
-    """That of a draw from `base_distribution` after each of the transforms."""
+    """The distribution of a draw from `base_distribution` after each of the transforms."""
 
     def __init__(
         self,
@@ -169,6 +170,7 @@ class TransformedDistribution(Distribution):
 
     @property
     def support(self) -> constraints.Constraint | None:
+        """The set of possible values: the codomain of the last transform."""
         if not self.transforms:
             return self.base_dist.support  # type: ignore[no-any-return]
         last = self.transforms[-1].codomain
@@ -205,7 +207,7 @@ class TransformedDistribution(Distribution):
 
 
 class LogNormal(TransformedDistribution):
-    """exp(x), for a Normal x."""
+    """The distribution of exp(x), where x is normal with the parameters `loc` and `scale`."""
 
     def __init__(
         self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None
@@ -214,10 +216,12 @@ class LogNormal(TransformedDistribution):
 
     @property
     def loc(self) -> Tensor:
+        """The mean of the logarithm."""
         return self.base_dist.mean
 
     @property
     def scale(self) -> Tensor:
+        """The standard deviation of the logarithm."""
         return self.base_dist.stddev
 
     @property

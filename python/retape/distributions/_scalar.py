@@ -16,7 +16,7 @@ def times_log(x: Tensor, y: Tensor) -> Tensor:
 
 
 class Uniform(Distribution):
-    """From `low` up to, but without, `high`."""
+    """The uniform distribution from `low` up to, but without, `high`."""
 
     has_rsample = True
     arg_constraints: ClassVar = {"low": constraints.real, "high": constraints.real}
@@ -30,6 +30,7 @@ class Uniform(Distribution):
 
     @property
     def support(self) -> constraints.Constraint:
+        """The interval from `low` to `high`."""
         return constraints.interval(self.low, self.high)
 
     @property
@@ -57,6 +58,7 @@ class Uniform(Distribution):
         return ((value - self.low) / (self.high - self.low)).clamp(0, 1)
 
     def icdf(self, value: Tensor) -> Tensor:
+        """The quantile for the probability `value`: the inverse of `cdf`."""
         return self.low + value * (self.high - self.low)
 
     def entropy(self) -> Tensor:
@@ -64,7 +66,7 @@ class Uniform(Distribution):
 
 
 class Exponential(Distribution):
-    """With the mean 1 / `rate`."""
+    """The exponential distribution of waiting times, with the mean `1 / rate`."""
 
     has_rsample = True
     arg_constraints: ClassVar = {"rate": constraints.positive}
@@ -98,6 +100,7 @@ class Exponential(Distribution):
         return -(-self.rate * value).expm1()
 
     def icdf(self, value: Tensor) -> Tensor:
+        """The quantile for the probability `value`: the inverse of `cdf`."""
         return -(-value).log1p() / self.rate
 
     def entropy(self) -> Tensor:
@@ -105,7 +108,7 @@ class Exponential(Distribution):
 
 
 class Laplace(Distribution):
-    """With a density that falls as exp(-|x - loc| / scale)."""
+    """The Laplace distribution, whose density falls as `exp(-abs(x - loc) / scale)`."""
 
     has_rsample = True
     arg_constraints: ClassVar = {"loc": constraints.real, "scale": constraints.positive}
@@ -142,6 +145,7 @@ class Laplace(Distribution):
         return (z.clamp_max(0).exp() / 2).where(z < 0, 1 - (-z.clamp_min(0)).exp() / 2)
 
     def icdf(self, value: Tensor) -> Tensor:
+        """The quantile for the probability `value`: the inverse of `cdf`."""
         tail = (2 * value.where(value < 0.5, 1 - value)).log()
         return self.loc + self.scale * tail.where(value < 0.5, -tail)
 
@@ -150,7 +154,7 @@ class Laplace(Distribution):
 
 
 class Poisson(Distribution):
-    """The count of events that come at that `rate`."""
+    """The Poisson distribution of a count of events, whose mean is `rate`."""
 
     arg_constraints: ClassVar = {"rate": constraints.nonnegative}
     support = constraints.nonnegative_integer
@@ -181,7 +185,7 @@ class Poisson(Distribution):
 
 
 class Gamma(Distribution):
-    """With the mean `concentration` / `rate`."""
+    """The gamma distribution of the shape `concentration`, with the mean `concentration / rate`."""
 
     has_rsample = True
     arg_constraints: ClassVar = {

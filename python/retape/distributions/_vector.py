@@ -14,7 +14,7 @@ from retape.distributions.distribution import Distribution, broadcast_all, insid
 
 
 class Dirichlet(Distribution):
-    """Over shares that add up to 1, with a `concentration` for each on the last axis."""
+    """A distribution of shares that add up to 1, with their `concentration` on the last axis."""
 
     has_rsample = True
     arg_constraints: ClassVar = {"concentration": constraints.independent(constraints.positive, 1)}
@@ -56,7 +56,7 @@ class Dirichlet(Distribution):
 
 
 class Beta(Distribution):
-    """From 0 to 1, with the mean concentration1 / (concentration1 + concentration0)."""
+    """The beta distribution on [0, 1], with the mean c1 / (c1 + c0) for its concentrations."""
 
     has_rsample = True
     support = constraints.unit_interval
@@ -77,10 +77,12 @@ class Beta(Distribution):
 
     @property
     def concentration1(self) -> Tensor:
+        """The first concentration, often called alpha."""
         return self._dirichlet.concentration[..., 0]
 
     @property
     def concentration0(self) -> Tensor:
+        """The second concentration, often called beta."""
         return self._dirichlet.concentration[..., 1]
 
     @property
@@ -112,7 +114,10 @@ def _inverse(factor: Tensor) -> Tensor:
 
 
 class MultivariateNormal(Distribution):
-    """With the mean `loc`, and either a covariance, its inverse or its lower Cholesky factor."""
+    """The normal distribution of a vector with the mean `loc`.
+
+    Pass exactly one of the covariance, its inverse, and its lower Cholesky factor.
+    """
 
     has_rsample = True
     arg_constraints: ClassVar = {"loc": constraints.real_vector}
@@ -161,14 +166,17 @@ class MultivariateNormal(Distribution):
 
     @property
     def scale_tril(self) -> Tensor:
+        """The lower Cholesky factor of the covariance."""
         return self._for_each(self._factor)
 
     @property
     def covariance_matrix(self) -> Tensor:
+        """The covariance (..., n, n) of the vector's elements."""
         return self._for_each(self._factor @ self._factor.mT)
 
     @property
     def precision_matrix(self) -> Tensor:
+        """The inverse of the covariance matrix."""
         inverse = _inverse(self._factor)
         return self._for_each(inverse.mT @ inverse)
 

@@ -1,13 +1,15 @@
-"""The distribution of a coin."""
+"""The Bernoulli distribution."""
 
 from retape import _C
 from retape._C import Tensor, functions
 from retape.distributions import constraints
 from retape.distributions.distribution import NativeDistribution
 
+__all__ = ["Bernoulli"]
+
 
 class Bernoulli(NativeDistribution):
-    """1 with the chance that either `probs` or `logits` gives, and otherwise 0."""
+    """The distribution that is 1 with some probability, and else 0. Pass `probs` or `logits`."""
 
     support = constraints.boolean
 
@@ -23,10 +25,12 @@ class Bernoulli(NativeDistribution):
 
     @property
     def probs(self) -> Tensor:
+        """The probability of a 1."""
         return self._engine.probs()
 
     @property
     def logits(self) -> Tensor:
+        """The log-odds of a 1: `log(probs / (1 - probs))`."""
         return self._engine.logits()
 
     @property

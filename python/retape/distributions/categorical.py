@@ -8,9 +8,11 @@ from retape._types import Size
 from retape.distributions import constraints
 from retape.distributions.distribution import Distribution, NativeDistribution
 
+__all__ = ["Categorical", "OneHotCategorical"]
+
 
 class Categorical(NativeDistribution):
-    """Over the indices of the last axis of either `probs` or `logits`, which it normalises."""
+    """A distribution over the indices of the last axis. Pass `probs` or `logits`, at any scale."""
 
     def __init__(
         self,
@@ -22,15 +24,18 @@ class Categorical(NativeDistribution):
 
     @property
     def support(self) -> constraints.Constraint:
+        """The whole numbers that name a category."""
         given = next(x for x in self._parameters.values() if x is not None)
         return constraints.integer_interval(0, given.size(-1) - 1)
 
     @property
     def probs(self) -> Tensor:
+        """The probability of each category, normalised to add up to 1."""
         return self._engine.probs()
 
     @property
     def logits(self) -> Tensor:
+        """The normalised log-probability of each category."""
         return self._engine.logits()
 
 
@@ -56,10 +61,12 @@ class OneHotCategorical(Distribution):
 
     @property
     def probs(self) -> Tensor:
+        """The probability of each category, normalised to add up to 1."""
         return self._categorical.probs
 
     @property
     def logits(self) -> Tensor:
+        """The normalised log-probability of each category."""
         return self._categorical.logits
 
     @property

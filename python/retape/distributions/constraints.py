@@ -24,7 +24,7 @@ __all__ = [
 
 
 class Constraint:
-    """`check` tells of each event, which is the last `event_dim` axes, whether it is in the set."""
+    """A set of values. `check` says whether each event, the last `event_dim` axes, lies in it."""
 
     def __init__(self, words: str, check: Callable[[Tensor], Tensor], event_dim: int = 0) -> None:
         self.words, self.check, self.event_dim = words, check, event_dim
@@ -39,13 +39,13 @@ def interval(lower_bound: Tensor | float, upper_bound: Tensor | float) -> Constr
 
 
 def integer_interval(lower_bound: int, upper_bound: int) -> Constraint:
-    """The whole numbers among those."""
+    """The whole numbers from one bound to the other, both included."""
     within = interval(lower_bound, upper_bound).check
     return Constraint("whole, and within its bounds", lambda x: within(x) & (x % 1 == 0))
 
 
 def independent(base_constraint: Constraint, reinterpreted_batch_ndims: int) -> Constraint:
-    """That many more axes belong to an event, and all its parts must be in the set."""
+    """The constraint with that many more axes in an event, all of whose parts must satisfy it."""
     if reinterpreted_batch_ndims == 0:
         return base_constraint
     axes = tuple(range(-reinterpreted_batch_ndims, 0))

@@ -12,11 +12,13 @@ from retape._spellings import broadcast_shapes
 from retape._types import Size, finfo
 from retape.distributions.constraints import Constraint
 
+__all__ = ["Distribution"]
+
 _Self = TypeVar("_Self", bound="Distribution")
 
 
 def broadcast_all(*values: Tensor | float) -> list[Tensor]:
-    """Tensors of one shape. A number takes the dtype and the device of the first tensor."""
+    """Broadcasts the values to tensors of one shape. Numbers take the first tensor's dtype."""
     like = next((x for x in values if isinstance(x, Tensor)), functions.zeros(()))
     dtype = like.dtype if like.is_floating_point() else functions.get_default_dtype()
     tensors = [
@@ -28,7 +30,7 @@ def broadcast_all(*values: Tensor | float) -> list[Tensor]:
 
 
 def inside_unit_interval(x: Tensor) -> Tensor:
-    """With a float next to them in place of 0 and of 1, so that logarithms stay finite."""
+    """Replaces 0 and 1 by the nearest floats between them, so that logarithms stay finite."""
     limits = finfo(x.dtype)
     return x.clamp(limits.tiny, 1 - limits.eps)
 
@@ -88,7 +90,7 @@ class Distribution:
         return Size((*sample_shape, *self.batch_shape, *self.event_shape))
 
     def expand(self: _Self, batch_shape: Sequence[int]) -> _Self:
-        """The same distribution, with its parameters broadcast to that batch."""
+        """A copy of the distribution, with its parameters broadcast to that batch shape."""
         expanded = object.__new__(type(self))  # `copy` would keep a compiled step from replaying.
         vars(expanded).update(vars(self))
         expanded._expand(Size(batch_shape))
@@ -106,45 +108,52 @@ class Distribution:
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:
+        """Sets whether new distributions check their arguments, unless they are told themselves."""
         Distribution._validate_args = bool(value)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Draws in the shape (*sample_shape, *batch_shape, *event_shape), off the tape."""
+        """Draws in the shape `(*sample_shape, *batch_shape, *event_shape)`, off the tape."""
         with no_grad():
             return self.rsample(sample_shape)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """The same as a function of the parameters and of noise, through which gradients flow."""
+        """Draws as a function of the parameters and of noise, so that gradients reach them."""
         raise NotImplementedError(f"{type(self).__name__}: it has no rsample")
 
     def log_prob(self, value: Tensor) -> Tensor:
+        """The logarithm of the density at `value`, or of its probability if that is discrete."""
         raise NotImplementedError(f"{type(self).__name__}: it has no log_prob")
 
     def entropy(self) -> Tensor:
+        """The entropy in nats, for each distribution of the batch."""
         raise NotImplementedError(f"{type(self).__name__}: it has no entropy")
 
     def perplexity(self) -> Tensor:
-        """exp(entropy)."""
+        """The exponential of the entropy, for each distribution of the batch."""
         return self.entropy().exp()
 
     def cdf(self, value: Tensor) -> Tensor:
-        """The chance of a draw of at most `value`."""
+        """The probability of a draw of at most `value`."""
         raise NotImplementedError(f"{type(self).__name__}: it has no cdf")
 
     @property
     def mean(self) -> Tensor:
+        """The expected value of a draw."""
         raise NotImplementedError(f"{type(self).__name__}: it has no mean")
 
     @property
     def mode(self) -> Tensor:
+        """The most likely value of a draw."""
         raise NotImplementedError(f"{type(self).__name__}: it has no mode")
 
     @property
     def variance(self) -> Tensor:
+        """The variance of each element of a draw."""
         raise NotImplementedError(f"{type(self).__name__}: it has no variance")
 
     @property
     def stddev(self) -> Tensor:
+        """The standard deviation of each element of a draw."""
         return self.variance.sqrt()
 
     def __repr__(self) -> str:
@@ -157,7 +166,7 @@ class Distribution:
 
 
 class NativeDistribution(Distribution):
-    """One whose formulas are in C++."""
+    """The base of the distributions whose formulas are in C++."""
 
     def __init__(
         self,

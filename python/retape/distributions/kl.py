@@ -13,6 +13,8 @@ from retape.distributions.categorical import Categorical, OneHotCategorical
 from retape.distributions.distribution import Distribution, NativeDistribution, sum_last
 from retape.distributions.normal import Normal
 
+__all__ = ["kl_divergence", "register_kl"]
+
 _Formula = TypeVar("_Formula", bound=Callable[[Any, Any], Tensor])
 
 _FORMULAS: dict[tuple[type, type], Callable[[Any, Any], Tensor]] = {}
@@ -29,7 +31,7 @@ def register_kl(type_p: type, type_q: type) -> Callable[[_Formula], _Formula]:
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
-    """The mean of log p - log q under p, for two of one kind or a pair that is registered."""
+    """The mean of log p - log q under p, for two distributions of a kind or a registered pair."""
     for first in type(p).__mro__:
         for second in type(q).__mro__:
             if (first, second) in _FORMULAS:

@@ -7,9 +7,11 @@ from retape._C import Tensor
 from retape.distributions import constraints
 from retape.distributions.distribution import NativeDistribution
 
+__all__ = ["Normal"]
+
 
 class Normal(NativeDistribution):
-    """With the mean `loc` and the standard deviation `scale`."""
+    """The normal distribution with the mean `loc` and the standard deviation `scale`."""
 
     has_rsample = True
     support = constraints.real
@@ -21,10 +23,12 @@ class Normal(NativeDistribution):
 
     @property
     def loc(self) -> Tensor:
+        """The mean, in the batch's shape."""
         return self._engine.mean()
 
     @property
     def scale(self) -> Tensor:
+        """The standard deviation, in the batch's shape."""
         return self._engine.stddev()
 
     @property

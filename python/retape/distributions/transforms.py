@@ -18,7 +18,7 @@ __all__ = ["AffineTransform", "ExpTransform", "SigmoidTransform", "TanhTransform
 class Transform:
     """The base of transforms. A subclass defines `_call`, `_inverse` and `log_abs_det_jacobian`.
 
-    With a `cache_size` of 1, the inverse of the latest result is the very tensor that gave it. That
+    With a `cache_size` of 1, the inverse of the latest result is the tensor that gave it. That
     stays exact where a map saturates.
     """
 
@@ -35,12 +35,12 @@ class Transform:
 
     @property
     def event_dim(self) -> int:
-        """How many axes at the end it maps together."""
+        """The number of last axes that the transform maps together."""
         return self.domain.event_dim
 
     @property
     def inv(self) -> Transform:
-        """The inverse map."""
+        """The inverse transform, which maps y back to x."""
         return _Inverse(self)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ class Transform:
         raise NotImplementedError(f"{type(self).__name__}: it has no _inverse")
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        """log |det dy/dx| for each event, where y is the image of x."""
+        """The value `log(abs(det(dy/dx)))` for each event, where y is the image of x."""
         raise NotImplementedError(f"{type(self).__name__}: it has no log_abs_det_jacobian")
 
     def forward_shape(self, shape: Sequence[int]) -> Sequence[int]:
@@ -99,7 +99,7 @@ class _Inverse(Transform):
 
 
 class AffineTransform(Transform):
-    """y = loc + scale x. The last `event_dim` axes make one event."""
+    """The map `y = loc + scale * x`. The last `event_dim` axes make one event."""
 
     bijective = True
 
@@ -112,6 +112,7 @@ class AffineTransform(Transform):
 
     @property
     def sign(self) -> Tensor | float:
+        """The sign of `scale`, which says whether the map rises or falls."""
         return self.scale.sign() if isinstance(self.scale, Tensor) else math.copysign(1, self.scale)
 
     def _call(self, x: Tensor) -> Tensor:
@@ -128,7 +129,7 @@ class AffineTransform(Transform):
 
 
 class ExpTransform(Transform):
-    """y = exp(x)."""
+    """The map `y = exp(x)`, onto the positive numbers."""
 
     bijective, sign, codomain = True, 1, constraints.positive
 
@@ -143,7 +144,7 @@ class ExpTransform(Transform):
 
 
 class SigmoidTransform(Transform):
-    """y = sigmoid(x), which here never reaches 0 or 1."""
+    """The map `y = sigmoid(x)`, clamped so that it never reaches 0 or 1."""
 
     bijective, sign, codomain = True, 1, constraints.unit_interval
 
@@ -159,7 +160,7 @@ class SigmoidTransform(Transform):
 
 
 class TanhTransform(Transform):
-    """y = tanh(x). It rounds to 1 early, where the inverse is infinite: use a `cache_size` of 1."""
+    """The map `y = tanh(x)`. It soon rounds to 1, whose inverse is infinite: set `cache_size=1`."""
 
     bijective, sign, codomain = True, 1, constraints.interval(-1.0, 1.0)
 

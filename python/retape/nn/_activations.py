@@ -80,21 +80,29 @@ class _MaybeInPlace(_WithSettings):
 
 
 class ReLU(_MaybeInPlace):
+    """Applies `max(x, 0)` to each element."""
+
     def forward(self, input: Tensor) -> Tensor:
         return relu(input, self.inplace)
 
 
 class ReLU6(_MaybeInPlace):
+    """Limits each element to the range from 0 to 6."""
+
     def forward(self, input: Tensor) -> Tensor:
         return relu6(input, self.inplace)
 
 
 class SiLU(_MaybeInPlace):
+    """Applies `x * sigmoid(x)` to each element."""
+
     def forward(self, input: Tensor) -> Tensor:
         return silu(input, self.inplace)
 
 
 class LeakyReLU(_WithSettings):
+    """Gives x above zero, and `negative_slope * x` elsewhere."""
+
     _settings = ("negative_slope",)
 
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
@@ -107,6 +115,8 @@ class LeakyReLU(_WithSettings):
 
 
 class ELU(_WithSettings):
+    """Gives x above zero, and `alpha * (exp(x) - 1)` elsewhere."""
+
     _settings = ("alpha",)
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
@@ -119,6 +129,8 @@ class ELU(_WithSettings):
 
 
 class Hardtanh(_WithSettings):
+    """Limits each element to the range from `min_val` to `max_val`."""
+
     _settings = ("min_val", "max_val")
 
     def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
@@ -132,6 +144,8 @@ class Hardtanh(_WithSettings):
 
 
 class GELU(_WithSettings):
+    """Multiplies x by the normal distribution function at x, or by its "tanh" approximation."""
+
     _settings = ("approximate",)
 
     def __init__(self, approximate: str = "none") -> None:
@@ -143,6 +157,8 @@ class GELU(_WithSettings):
 
 
 class Softplus(_WithSettings):
+    """Applies `log(1 + exp(beta * x)) / beta`, or gives x where `beta * x` is above `threshold`."""
+
     _settings = ("beta", "threshold")
 
     def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
@@ -155,16 +171,22 @@ class Softplus(_WithSettings):
 
 
 class LogSigmoid(Module):
+    """Applies `log(sigmoid(x))` to each element, without overflow."""
+
     def forward(self, input: Tensor) -> Tensor:
         return logsigmoid(input)
 
 
 class Tanh(Module):
+    """Applies the hyperbolic tangent to each element."""
+
     def forward(self, input: Tensor) -> Tensor:
         return tanh(input)
 
 
 class Sigmoid(Module):
+    """Applies `1 / (1 + exp(-x))` to each element."""
+
     def forward(self, input: Tensor) -> Tensor:
         return sigmoid(input)
 
@@ -179,24 +201,28 @@ class _AlongAxis(Module):
 
 
 class Softmax(_AlongAxis):
+    """Applies `exp(x) / sum(exp(x))` along the axis `dim`."""
+
     def forward(self, input: Tensor) -> Tensor:
         return softmax(input, self.dim)
 
 
 class LogSoftmax(_AlongAxis):
+    """Applies `x - logsumexp(x)` along the axis `dim`."""
+
     def forward(self, input: Tensor) -> Tensor:
         return log_softmax(input, self.dim)
 
 
 class Softmin(_AlongAxis):
-    """softmax(-x)."""
+    """Applies `softmax(-x)` along the axis `dim`."""
 
     def forward(self, input: Tensor) -> Tensor:
         return softmin(input, self.dim)
 
 
 class GLU(_AlongAxis):
-    """a sigmoid(b), for the two halves a and b of an axis."""
+    """Splits the axis `dim` in two, and multiplies the first half by the sigmoid of the second."""
 
     def __init__(self, dim: int = -1) -> None:
         super().__init__(dim)
@@ -206,7 +232,7 @@ class GLU(_AlongAxis):
 
 
 class CELU(_WithSettings):
-    """x above zero, and alpha (exp(x / alpha) - 1) elsewhere."""
+    """Gives x above zero, and `alpha * (exp(x / alpha) - 1)` elsewhere."""
 
     _settings = ("alpha",)
 
@@ -220,42 +246,42 @@ class CELU(_WithSettings):
 
 
 class SELU(_MaybeInPlace):
-    """The ELU that keeps a mean of 0 and a variance of 1."""
+    """The scaled ELU that preserves a mean of 0 and a variance of 1."""
 
     def forward(self, input: Tensor) -> Tensor:
         return selu(input, self.inplace)
 
 
 class Mish(_MaybeInPlace):
-    """x tanh(softplus(x))."""
+    """Applies `x * tanh(softplus(x))` to each element."""
 
     def forward(self, input: Tensor) -> Tensor:
         return mish(input, self.inplace)
 
 
 class Hardsigmoid(_MaybeInPlace):
-    """relu6(x + 3) / 6."""
+    """Applies `relu6(x + 3) / 6` to each element."""
 
     def forward(self, input: Tensor) -> Tensor:
         return hardsigmoid(input, self.inplace)
 
 
 class Hardswish(_MaybeInPlace):
-    """x hardsigmoid(x)."""
+    """Applies `x * relu6(x + 3) / 6` to each element."""
 
     def forward(self, input: Tensor) -> Tensor:
         return hardswish(input, self.inplace)
 
 
 class Softsign(Module):
-    """x / (1 + |x|)."""
+    """Applies `x / (1 + abs(x))` to each element."""
 
     def forward(self, input: Tensor) -> Tensor:
         return softsign(input)
 
 
 class Tanhshrink(Module):
-    """x - tanh(x)."""
+    """Applies `x - tanh(x)` to each element."""
 
     def forward(self, input: Tensor) -> Tensor:
         return tanhshrink(input)
@@ -277,14 +303,14 @@ class Hardshrink(_Shrink):
 
 
 class Softshrink(_Shrink):
-    """x, moved `lambd` toward zero and no further."""
+    """Moves each element toward zero by `lambd`, and stops at zero."""
 
     def forward(self, input: Tensor) -> Tensor:
         return softshrink(input, self.lambd)
 
 
 class Threshold(_WithSettings):
-    """x above `threshold`, and `value` elsewhere."""
+    """Gives x where it is above `threshold`, and `value` elsewhere."""
 
     _settings = ("threshold", "value")
 
@@ -299,7 +325,7 @@ class Threshold(_WithSettings):
 
 
 class PReLU(_WithSettings):
-    """A LeakyReLU that learns its slope, or one for each channel."""
+    """A LeakyReLU that learns its slope: a single slope, or a slope for each channel."""
 
     _settings = ("num_parameters",)
 
@@ -319,6 +345,7 @@ class PReLU(_WithSettings):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Sets every slope to `init`."""
         self.weight.detach().fill_(self.init)
 
     def forward(self, input: Tensor) -> Tensor:

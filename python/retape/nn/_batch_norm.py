@@ -40,6 +40,7 @@ class _ChannelNorm(Module):
             self.register_parameter(name, Parameter(values) if affine else None)
 
     def reset_parameters(self) -> None:
+        """Sets the weight to ones and the bias to zeros."""
         if self.weight is not None:
             init.ones_(self.weight)
         if self.bias is not None:
@@ -75,11 +76,13 @@ class _NormBase(_ChannelNorm):
             self.register_buffer(name, start if track_running_stats else None)
 
     def reset_running_stats(self) -> None:
+        """Sets the running mean to 0, the running variance to 1, and the count of batches to 0."""
         for buffer, start in zip(self._statistics(), (0, 1, 0), strict=True):
             if buffer is not None:
                 buffer.fill_(start)
 
     def reset_parameters(self) -> None:
+        """Resets the running statistics, and sets the weight to ones and the bias to zeros."""
         self.reset_running_stats()
         super().reset_parameters()
 
@@ -103,19 +106,28 @@ class _BatchNorm(_NormBase):
 
 
 class BatchNorm1d(_BatchNorm):
-    """`batch_norm` of (N, C) or (N, C, L), with running statistics for evaluation."""
+    """Normalises each channel of (N, C) or (N, C, L) over the batch.
+
+    Training uses the batch's statistics, and keeps running averages of them for evaluation.
+    """
 
     _axes = 1
 
 
 class BatchNorm2d(_BatchNorm):
-    """`batch_norm` of (N, C, H, W), with running statistics for evaluation."""
+    """Normalises each channel of (N, C, H, W) over the batch.
+
+    Training uses the batch's statistics, and keeps running averages of them for evaluation.
+    """
 
     _axes = 2
 
 
 class BatchNorm3d(_BatchNorm):
-    """`batch_norm` of (N, C, D, H, W), with running statistics for evaluation."""
+    """Normalises each channel of (N, C, D, H, W) over the batch.
+
+    Training uses the batch's statistics, and keeps running averages of them for evaluation.
+    """
 
     _axes = 3
 
@@ -158,7 +170,7 @@ class InstanceNorm3d(_InstanceNorm):
 
 
 class GroupNorm(_ChannelNorm):
-    """Normalises each group of channels of each sample."""
+    """Splits the channels of (N, C, ...) into `num_groups`, and normalises each sample's groups."""
 
     def __init__(
         self,
@@ -185,7 +197,7 @@ class GroupNorm(_ChannelNorm):
 
 
 class LocalResponseNorm(Module):
-    """x / (k + alpha m)^beta, where m is the mean of x^2 over `size` neighbouring channels."""
+    """Applies `x / (k + alpha * m)^beta`, for the mean square m of `size` neighbouring channels."""
 
     def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
         super().__init__()

@@ -61,6 +61,7 @@ class _ModuleSequence(Module):
         return self.extend(modules)
 
     def append(self: _Self, module: Module) -> _Self:
+        """Adds a module at the end, and returns this container."""
         position = len(self)
         while str(position) in self._retape_modules:  # A slice keeps the names that it had.
             position += 1
@@ -68,11 +69,13 @@ class _ModuleSequence(Module):
         return self
 
     def extend(self: _Self, modules: Iterable[Module]) -> _Self:
+        """Adds each of the modules at the end, and returns this container."""
         for module in list(modules):
             self.append(module)
         return self
 
     def insert(self: _Self, index: int, module: Module) -> _Self:
+        """Inserts a module before `index`, and renumbers those after it."""
         if not isinstance(module, Module):
             raise TypeError(f"insert: expected a Module, not {type(module).__name__}")
         modules = list(self)
@@ -81,6 +84,7 @@ class _ModuleSequence(Module):
         return self
 
     def pop(self, key: int) -> Module:
+        """Removes the module at that position, and returns it."""
         module = self[key]
         del self[key]
         return module
@@ -130,24 +134,30 @@ class ModuleDict(Module):
         self.pop(key)
 
     def keys(self) -> KeysView[str]:
+        """The names of the modules, in the order of insertion."""
         return self._retape_modules.keys()
 
     def values(self) -> ValuesView[Module]:
+        """The modules, in the order of insertion."""
         return self._retape_modules.values()
 
     def items(self) -> ItemsView[str, Module]:
+        """The pairs (name, module), in the order of insertion."""
         return self._retape_modules.items()
 
     def pop(self, key: str) -> Module:
+        """Removes the module of that name, and returns it."""
         module = self[key]
         delattr(self, key)
         return module
 
     def clear(self) -> None:
+        """Removes all modules from this dict."""
         for key in list(self):
             del self[key]
 
     def update(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]]) -> None:
+        """Adds or replaces modules, from a mapping or from pairs (name, module)."""
         for key, module in dict(modules).items():
             self[key] = module
 
@@ -172,6 +182,7 @@ class Sequential(_ModuleSequence):
         return Sequential(*self, *other)
 
     def forward(self, input: Any) -> Any:
+        """Passes the input through each module in turn."""
         for module in self._retape_modules.values():
             input = module(input)
         return input

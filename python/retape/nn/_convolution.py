@@ -130,6 +130,7 @@ class _ConvTranspose(_Filters):
         self.output_padding = self._for_each_axis(output_padding)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        """Applies the layer. `output_size` chooses among the sizes that the stride allows."""
         extra = self.output_padding if output_size is None else self._extra(input, output_size)
         steps = self.stride, self.padding, extra, self.groups, self.dilation
         return self._convolve(input, self.weight, self.bias, *steps, algorithm=self.algorithm)
@@ -152,42 +153,66 @@ class _ConvTranspose(_Filters):
 
 
 class Conv1d(_Conv):
-    """`conv1d`: (N, in_channels, L) to (N, out_channels, L')."""
+    """Convolves (N, in_channels, L) with learned filters, and gives `out_channels`.
+
+    The weight is (out_channels, in_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv1d`.
+    """
 
     _axes = 1
     _convolve = functional.conv1d
 
 
 class Conv2d(_Conv):
-    """`conv2d`: (N, in_channels, H, W) to (N, out_channels, H', W')."""
+    """Convolves (N, in_channels, H, W) with learned filters, and gives `out_channels`.
+
+    The weight is (out_channels, in_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv2d`.
+    """
 
     _axes = 2
     _convolve = functional.conv2d
 
 
 class Conv3d(_Conv):
-    """`conv3d`: (N, in_channels, D, H, W) to (N, out_channels, D', H', W')."""
+    """Convolves (N, in_channels, D, H, W) with learned filters, and gives `out_channels`.
+
+    The weight is (out_channels, in_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv3d`.
+    """
 
     _axes = 3
     _convolve = functional.conv3d
 
 
 class ConvTranspose1d(_ConvTranspose):
-    """`conv_transpose1d`: (N, in_channels, L) to (N, out_channels, L')."""
+    """A transposed convolution from (N, in_channels, L) to `out_channels`.
+
+    The weight is (in_channels, out_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv_transpose1d`.
+    """
 
     _axes = 1
     _convolve = functional.conv_transpose1d
 
 
 class ConvTranspose2d(_ConvTranspose):
-    """`conv_transpose2d`: (N, in_channels, H, W) to (N, out_channels, H', W')."""
+    """A transposed convolution from (N, in_channels, H, W) to `out_channels`.
+
+    The weight is (in_channels, out_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv_transpose2d`.
+    """
 
     _axes = 2
     _convolve = functional.conv_transpose2d
 
 
 class ConvTranspose3d(_ConvTranspose):
-    """`conv_transpose3d`: (N, in_channels, D, H, W) to (N, out_channels, D', H', W')."""
+    """A transposed convolution from (N, in_channels, D, H, W) to `out_channels`.
+
+    The weight is (in_channels, out_channels / groups, ...), with the kernel's axes last. See
+    `functional.conv_transpose3d`.
+    """
 
     _axes = 3
     _convolve = functional.conv_transpose3d

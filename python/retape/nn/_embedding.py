@@ -150,6 +150,7 @@ class EmbeddingBag(_Table):
     def forward(
         self, input: Tensor, offsets: Tensor | None = None, per_sample_weights: Tensor | None = None
     ) -> Tensor:
+        """Reduces each row of a matrix of indices, or each part of a vector from an offset on."""
         settings = self.max_norm, self.norm_type, self.scale_grad_by_freq, self.mode, self.sparse
         bags = per_sample_weights, self.include_last_offset, self.padding_idx
         return embedding_bag(input, self.weight, offsets, *settings, *bags)

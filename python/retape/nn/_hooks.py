@@ -57,7 +57,7 @@ def _tapped(values: _Values, callback: _Callback, zeros: bool = False) -> _Value
 
 
 class _BackwardHooks:
-    """Those of one call. The tape keeps it, so it must not keep the module."""
+    """The backward hooks of one call. The tape keeps this, so it must not keep the module."""
 
     def __init__(self, module: Any, handles: list[Any]) -> None:
         self._module = weakref.ref(module)

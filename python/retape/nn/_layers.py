@@ -40,7 +40,10 @@ def _draw(fan_in: int, weight: Tensor, bias: Tensor | None) -> None:
 
 
 class Linear(Module):
-    """`dense(input, weight, bias)`: (..., in_features) to (..., out_features)."""
+    """A fully connected layer, `input @ weight.T + bias`.
+
+    It maps (..., in_features) to (..., out_features), with a weight (out_features, in_features).
+    """
 
     weight: Parameter
     bias: Parameter | None
@@ -75,7 +78,7 @@ class Linear(Module):
 
 
 class Bilinear(Module):
-    """input1^T weight[k] input2 + bias[k], for each of the `out_features` k."""
+    """Computes `input1 @ weight[k] @ input2 + bias[k]`, for each of the `out_features` k."""
 
     weight: Parameter
     bias: Parameter | None

@@ -24,6 +24,7 @@ class LazyLinear(Linear):
 
     @property
     def in_features(self) -> int:
+        """The size of the input's last axis, which is 0 until it is known."""
         return self.weight.size(1) if "weight" in self._retape_parameters else 0
 
     @in_features.setter
@@ -32,6 +33,7 @@ class LazyLinear(Linear):
             raise AttributeError("LazyLinear: in_features follows from the first input")
 
     def has_uninitialized_params(self) -> bool:
+        """Whether the weight still waits for the first input to give its size."""
         return self.in_features == 0
 
     def _retape_unshaped(self) -> list[Tensor]:

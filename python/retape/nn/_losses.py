@@ -54,14 +54,17 @@ class _Loss(Module):
 
 
 class MSELoss(_Loss):
-    """(input - target)^2. It warns if the shapes differ, since the broadcast is seldom meant."""
+    """The squared error `(input - target)^2`, by default averaged.
+
+    It warns if the shapes differ.
+    """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return mse_loss(input, target, reduction=self.reduction)
 
 
 class L1Loss(_Loss):
-    """|input - target|."""
+    """The absolute error `abs(input - target)`, by default averaged."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return l1_loss(input, target, reduction=self.reduction)
@@ -79,7 +82,7 @@ class HuberLoss(_Loss):
 
 
 class SmoothL1Loss(_Loss):
-    """HuberLoss over `beta`, so that the slope is 1. With a `beta` of 0 it is L1Loss."""
+    """HuberLoss divided by `beta`, so that the slope is 1. With a `beta` of 0 it is L1Loss."""
 
     def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
         super().__init__(reduction=reduction)
@@ -90,7 +93,10 @@ class SmoothL1Loss(_Loss):
 
 
 class KLDivLoss(_Loss):
-    """target (log(target) - input), for log-probabilities. "batchmean" gives the divergence."""
+    """The loss `target * (log(target) - input)`, where the input holds log-probabilities.
+
+    The reduction "batchmean" gives the Kullback-Leibler divergence.
+    """
 
     def __init__(self, *, reduction: str = "mean", log_target: bool = False) -> None:
         super().__init__(reduction=reduction)
@@ -109,7 +115,7 @@ class _WeightedLoss(_Loss):
 
 
 class BCELoss(_WeightedLoss):
-    """The cross entropy of probabilities of one class. Values outside [0, 1] are an error."""
+    """The binary cross entropy of probabilities. Values outside [0, 1] are an error."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
@@ -145,7 +151,7 @@ class _ClassLoss(_WeightedLoss):
 
 
 class NLLLoss(_ClassLoss):
-    """-input[target], for log-probabilities (N, C, ...) and labels (N, ...)."""
+    """The loss `-input[target]`, for log-probabilities (N, C, ...) and labels (N, ...)."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return nll_loss(
@@ -154,7 +160,10 @@ class NLLLoss(_ClassLoss):
 
 
 class CrossEntropyLoss(_ClassLoss):
-    """NLLLoss of `log_softmax`. A floating target holds probabilities, in the input's shape."""
+    """The cross entropy of logits (N, C, ...) with labels (N, ...): NLLLoss of `log_softmax`.
+
+    A floating target holds probabilities, in the input's shape.
+    """
 
     def __init__(
         self,
@@ -179,7 +188,7 @@ class CrossEntropyLoss(_ClassLoss):
 
 
 class CTCLoss(_Loss):
-    """-log of the chance of all alignments of each target with log-probabilities (T, N, C)."""
+    """The negative log-probability of all alignments of each target with the input (T, N, C)."""
 
     def __init__(
         self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
@@ -207,7 +216,7 @@ class CTCLoss(_Loss):
 
 
 class GaussianNLLLoss(_Loss):
-    """(log(var) + (input - target)^2 / var) / 2, where var is at least `eps`."""
+    """The loss `(log(var) + (input - target)^2 / var) / 2`, where `var` is at least `eps`."""
 
     def __init__(self, *, full: bool = False, eps: float = 1e-6, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
@@ -219,7 +228,7 @@ class GaussianNLLLoss(_Loss):
 
 
 class PoissonNLLLoss(_Loss):
-    """rate - target log(rate). The input is the rate, or by default its logarithm."""
+    """The loss `rate - target * log(rate)`. The input is the rate, or by default its logarithm."""
 
     def __init__(
         self,
@@ -241,7 +250,7 @@ class PoissonNLLLoss(_Loss):
 
 
 class SoftMarginLoss(_Loss):
-    """log(1 + exp(-target input)), for targets of 1 and -1."""
+    """The logistic loss `log(1 + exp(-target * input))`, for targets of 1 and -1."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return soft_margin_loss(input, target, reduction=self.reduction)
@@ -266,7 +275,7 @@ class HingeEmbeddingLoss(_Loss):
 
 
 class MarginRankingLoss(_Loss):
-    """max(margin - target (input1 - input2), 0), for targets of 1 and -1."""
+    """The loss `max(margin - target * (input1 - input2), 0)`, for targets of 1 and -1."""
 
     def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
@@ -277,7 +286,7 @@ class MarginRankingLoss(_Loss):
 
 
 class CosineEmbeddingLoss(_Loss):
-    """1 - cosine where the target is 1, and max(cosine - margin, 0) where it is -1."""
+    """Gives `1 - cosine` where the target is 1, and `max(cosine - margin, 0)` where it is -1."""
 
     def __init__(self, margin: float = 0.0, *, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
@@ -288,7 +297,7 @@ class CosineEmbeddingLoss(_Loss):
 
 
 class TripletMarginLoss(_Loss):
-    """max(margin + d(anchor, positive) - d(anchor, negative), 0), for the p-norm d."""
+    """The loss `max(margin + d(anchor, positive) - d(anchor, negative), 0)`, for the p-norm d."""
 
     def __init__(
         self,

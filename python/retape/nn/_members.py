@@ -34,6 +34,7 @@ class RemovableHandle:
         setattr(module, place, (self, *others) if first else (*others, self))
 
     def remove(self) -> None:
+        """Unregisters the hook. A second call does nothing."""
         others = (other for other in getattr(self._module, self._place) if other is not self)
         setattr(self._module, self._place, tuple(others))
 
@@ -151,6 +152,7 @@ class Members(Stateful):
         def __getattr__(self, name: str) -> Any: ...
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Adds a parameter under that name, as assigning it would. None reserves the name."""
         _register(self, name, param, self._retape_parameters, Parameter)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
@@ -162,6 +164,7 @@ class Members(Stateful):
             self._non_persistent_buffers_set.add(name)
 
     def add_module(self, name: str, module: Members | None) -> None:
+        """Adds a submodule under that name, as assigning it would."""
         _register(self, name, module, self._retape_modules, Members)
 
     register_module = add_module

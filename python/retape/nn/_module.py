@@ -19,6 +19,7 @@ _Self = TypeVar("_Self", bound="Module")
 
 
 def _missing_forward(module: Module, *args: Any, **kwargs: Any) -> Any:
+    """Computes what the class describes. Call the module, not this method, so that hooks run."""
     raise NotImplementedError(f"{type(module).__name__}: it has no forward method")
 
 
@@ -111,9 +112,11 @@ class Module(Saveable):
         return self._retape_walk(prefix, set() if remove_duplicate else None)
 
     def modules(self) -> Iterator[Module]:
+        """This module and all below it, parents first. A shared module is listed once."""
         return (module for _, module in self.named_modules())
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
+        """The pairs (name, module) of the direct submodules."""
         return _named(self, "_retape_modules", "", recurse=False, remove_duplicate=True)
 
     def get_submodule(self, target: str) -> Module:
@@ -126,7 +129,7 @@ class Module(Saveable):
         return module
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
-        """Puts a module under a dotted name. With `strict`, there must be one already."""
+        """Puts a module under a dotted name. With `strict`, that name must exist already."""
         path, _, name = target.rpartition(".")
         if strict:
             self.get_submodule(target)
@@ -141,23 +144,27 @@ class Module(Saveable):
         return cast(Tensor, _part_at(self, "_retape_buffers", "buffer", target))
 
     def children(self) -> Iterator[Module]:
+        """The direct submodules, in the order of their registration."""
         return (child for _, child in self.named_children())
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
-        """Those of all submodules too, under dotted names. A tied parameter is listed once."""
+        """The parameters of this module and all below it, under dotted names. Ties appear once."""
         return _named(self, "_retape_parameters", prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """The parameters of this module and all below it. A tied parameter is listed once."""
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
+        """The buffers of this module and all below it, under dotted names."""
         return _named(self, "_retape_buffers", prefix, recurse, remove_duplicate)
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """The buffers of this module and all below it."""
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
     def apply(self: _Self, fn: Callable[[Module], object]) -> _Self:
@@ -171,6 +178,7 @@ class Module(Saveable):
 
     @property
     def training(self) -> bool:
+        """Whether the module is in training mode, which dropout and batch norm look at."""
         return self._retape_training.read() != 0
 
     @training.setter
@@ -178,6 +186,7 @@ class Module(Saveable):
         self._retape_training.write(bool(mode))
 
     def train(self: _Self, mode: bool = True) -> _Self:
+        """Sets the training mode of this module and all below it, and returns the module."""
         if not isinstance(mode, bool):
             raise errors.ValueError(f"train: the mode must be a bool, not {mode!r}")
         self.training = mode
@@ -186,21 +195,26 @@ class Module(Saveable):
         return self
 
     def eval(self: _Self) -> _Self:
+        """Puts this module and all below it in evaluation mode, and returns the module."""
         return self.train(False)
 
     def requires_grad_(self: _Self, requires_grad: bool = True) -> _Self:
+        """Sets whether all parameters collect gradients, and returns the module."""
         for parameter in self.parameters():
             parameter.requires_grad_(requires_grad)
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Sets the gradients of all parameters to None, or with False fills them with zeros."""
         internal.zero_grad(list(self.parameters()), set_to_none)
 
     # Conversion.
 
     def to(self: _Self, *args: Any, **kwargs: Any) -> _Self:
-        """Takes what `Tensor.to` does, and converts in place. Integers keep their dtype, and
-        complex tensors never become real."""
+        """Converts or moves the parameters and buffers in place, with the arguments of `Tensor.to`.
+
+        Integers keep their dtype, and complex tensors never become real.
+        """
         kwargs.pop("memory_format", None)  # A layer follows the format of its input.
         for tensor in (*self.parameters(), *self.buffers()):
             target = tensor.new_empty(0).real.to(*args, **kwargs)
@@ -213,25 +227,31 @@ class Module(Saveable):
         return self
 
     def cpu(self: _Self) -> _Self:
+        """Moves the parameters and buffers to the CPU, in place."""
         return self.to("cpu")
 
     def cuda(self: _Self, device: _types.device | str | int | None = None) -> _Self:
+        """Moves the parameters and buffers to the GPU, in place."""
         return self.to(functions.empty(0).cuda(device).device)
 
     def half(self: _Self) -> _Self:
+        """Converts the floating parameters and buffers to float16, in place."""
         return self.to(_types.float16)
 
     def bfloat16(self: _Self) -> _Self:
+        """Converts the floating parameters and buffers to bfloat16, in place."""
         return self.to(_types.bfloat16)
 
     def float(self: _Self) -> _Self:
+        """Converts the floating parameters and buffers to float32, in place."""
         return self.to(_types.float32)
 
     def double(self: _Self) -> _Self:
+        """Converts the floating parameters and buffers to float64, in place."""
         return self.to(_types.float64)
 
     def extra_repr(self) -> str:
-        """The settings that `repr` shows."""
+        """The settings that `repr` shows between the parentheses."""
         return ""
 
     def __repr__(self) -> str:

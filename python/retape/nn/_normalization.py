@@ -34,6 +34,7 @@ class _Norm(Module):
             self.weight = Parameter(ones(self.normalized_shape, dtype=dtype, device=device))
 
     def reset_parameters(self) -> None:
+        """Sets the weight to ones, if there is a weight."""
         if self.weight is not None:
             init.ones_(self.weight)
 
@@ -43,14 +44,14 @@ class _Norm(Module):
 
 
 class RMSNorm(_Norm):
-    """input / sqrt(mean(input^2) + eps) weight, over the last axes."""
+    """Applies `input / sqrt(mean(input^2) + eps) * weight` over the last axes."""
 
     def forward(self, x: Tensor) -> Tensor:
         return rms_norm(x, self.normalized_shape, self.weight, self.eps)
 
 
 class LayerNorm(_Norm):
-    """(input - mean) / sqrt(variance + eps) weight + bias, over the last axes."""
+    """Applies `(input - mean) / sqrt(variance + eps) * weight + bias` over the last axes."""
 
     bias: Parameter | None
     eps: float
@@ -70,6 +71,7 @@ class LayerNorm(_Norm):
             self.bias = Parameter(zeros_like(self.weight))
 
     def reset_parameters(self) -> None:
+        """Sets the weight to ones and the bias to zeros."""
         super().reset_parameters()
         if self.bias is not None:
             init.zeros_(self.bias)
@@ -79,7 +81,7 @@ class LayerNorm(_Norm):
 
 
 class CosineSimilarity(Module):
-    """The dot product along `dim` over both norms, each at least `eps`."""
+    """The dot product along `dim`, divided by both norms, each at least `eps`."""
 
     def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
         super().__init__()

@@ -59,11 +59,13 @@ class ParameterList(Module):
         return self.extend(values)
 
     def append(self, value: Any) -> ParameterList:
+        """Adds a value at the end. A plain tensor becomes a parameter."""
         setattr(self, str(len(self)), _adopted(value))
         self._retape_length += 1
         return self
 
     def extend(self, values: Iterable[Any]) -> ParameterList:
+        """Adds each of the values at the end. Plain tensors become parameters."""
         if isinstance(values, Tensor):
             raise TypeError("ParameterList: expected an iterable of tensors, not a tensor")
         for value in list(values):
@@ -108,35 +110,44 @@ class ParameterDict(Module):
         delattr(self, key)
 
     def keys(self) -> KeysView[str]:
+        """The names of the parameters, in order."""
         return self._retape_keys.keys()
 
     def values(self) -> Iterator[Any]:
+        """The parameters, in the order of their names in `keys`."""
         return (self[key] for key in self)
 
     def items(self) -> Iterator[tuple[str, Any]]:
+        """The pairs (name, parameter), in order."""
         return ((key, self[key]) for key in self)
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The parameter of that name, or `default` if there is none."""
         return getattr(self, key) if key in self else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
+        """The parameter of that name, which is first set to `default` if it is missing."""
         if key not in self:
             self[key] = default
         return self[key]
 
     def pop(self, key: str) -> Any:
+        """Removes the parameter of that name, and returns it."""
         value = self[key]
         del self[key]
         return value
 
     def clear(self) -> None:
+        """Removes all parameters from this dict."""
         for key in list(self):
             del self[key]
 
     def copy(self) -> ParameterDict:
+        """A new ParameterDict that shares these parameters."""
         return ParameterDict(self)
 
     def update(self, parameters: _Entries | ParameterDict) -> None:
+        """Adds or replaces parameters. Those of a plain dict come in the order of sorted keys."""
         entries = dict(parameters)
         for key in sorted(entries) if type(parameters) is dict else entries:
             self[key] = entries[key]

@@ -153,37 +153,37 @@ class AdaptiveAvgPool1d(_AdaptiveAvgPool):
 
 
 class AdaptiveAvgPool2d(_AdaptiveAvgPool):
-    """Averages (N, C, H, W) down to (N, C, *output_size). None keeps a size."""
+    """Averages (N, C, H, W) down to the height and width `output_size`. None keeps a size."""
 
     _function = functional.adaptive_avg_pool2d
 
 
 class AdaptiveAvgPool3d(_AdaptiveAvgPool):
-    """Averages (N, C, D, H, W) down to (N, C, *output_size). None keeps a size."""
+    """Averages (N, C, D, H, W) down to the three sizes `output_size`. None keeps a size."""
 
     _function = functional.adaptive_avg_pool3d
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPool):
-    """The largest element of windows of (N, C, L), which give `output_size`."""
+    """Reduces (N, C, L) to `output_size`, by the largest element of each window."""
 
     _function = functional.adaptive_max_pool1d
 
 
 class AdaptiveMaxPool2d(_AdaptiveMaxPool):
-    """The largest element of windows of (N, C, H, W), which give `output_size`."""
+    """Reduces (N, C, H, W) to `output_size`, by the largest element of each window."""
 
     _function = functional.adaptive_max_pool2d
 
 
 class AdaptiveMaxPool3d(_AdaptiveMaxPool):
-    """The largest element of windows of (N, C, D, H, W), which give `output_size`."""
+    """Reduces (N, C, D, H, W) to `output_size`, by the largest element of each window."""
 
     _function = functional.adaptive_max_pool3d
 
 
 class Upsample(_Resampling):
-    """`interpolate`, to a size or by a factor."""
+    """Resizes the axes after (N, C), to `size` or by `scale_factor`, with `interpolate`."""
 
     _function = functional.interpolate
     _settings = ("size", "scale_factor", "mode", "align_corners", "recompute_scale_factor")
@@ -205,7 +205,7 @@ class Upsample(_Resampling):
 
 
 class Unfold(_Resampling):
-    """The patch under each of L windows as a column: (N, C, H, W) to (N, C taps, L)."""
+    """Extracts each of L sliding patches as a column: (N, C, H, W) to (N, C kH kW, L)."""
 
     _function = functional.unfold
     _settings = ("kernel_size", "dilation", "padding", "stride")
@@ -243,7 +243,7 @@ class Fold(_Resampling):
 
 
 class PixelShuffle(_Resampling):
-    """(..., C r r, H, W) to (..., C, H r, W r)."""
+    """Moves channels into pixels: for the factor r, (..., C r r, H, W) to (..., C, H r, W r)."""
 
     _function = functional.pixel_shuffle
     _settings = ("upscale_factor",)
@@ -254,7 +254,7 @@ class PixelShuffle(_Resampling):
 
 
 class PixelUnshuffle(_Resampling):
-    """(..., C, H r, W r) to (..., C r r, H, W)."""
+    """Moves pixels into channels: for the factor r, (..., C, H r, W r) to (..., C r r, H, W)."""
 
     _function = functional.pixel_unshuffle
     _settings = ("downscale_factor",)

@@ -126,7 +126,10 @@ class RNNBase(_Recurrent):
 
 
 class RNN(RNNBase):
-    """h = nonlinearity(x W_ih^T + b_ih + h' W_hh^T + b_hh). See `RNNBase` for the shapes."""
+    """Elman's recurrent layers: `h = nonlinearity(x W_ih^T + b_ih + h' W_hh^T + b_hh)`.
+
+    h' is the state of the step before. See `RNNBase` for the shapes.
+    """
 
     def __init__(
         self,
@@ -146,12 +149,16 @@ class RNN(RNNBase):
         self.nonlinearity = nonlinearity
 
     def forward(self, input: _Sequences, hx: Tensor | None = None) -> tuple[_Sequences, Tensor]:
+        """Returns the last layer's h at each step, and each layer's last h. `hx` is the first."""
         output, h, _ = self._run(input, hx, None)
         return output, h
 
 
 class GRU(RNNBase):
-    """h = (1 - z) n + z h', with the gates r, z and n in that order. See `RNNBase` for shapes."""
+    """Layers of gated recurrent units: `h = (1 - z) n + z h'`, where h' is the state before.
+
+    The weights hold the gates in the order r, z, n. See `RNNBase` for the shapes.
+    """
 
     def __init__(
         self,
@@ -169,14 +176,16 @@ class GRU(RNNBase):
         super().__init__("GRU", input_size, hidden_size, *settings)
 
     def forward(self, input: _Sequences, hx: Tensor | None = None) -> tuple[_Sequences, Tensor]:
+        """Returns the last layer's h at each step, and each layer's last h. `hx` is the first."""
         output, h, _ = self._run(input, hx, None)
         return output, h
 
 
 class LSTM(RNNBase):
-    """c = f c' + i g and h = o tanh(c), with the gates in the order i, f, g, o.
+    """Layers of long short-term memory: `c = f c' + i g` and `h = o tanh(c)`.
 
-    Its state is the pair (h, c). See `RNNBase` for the shapes.
+    The weights hold the gates in the order i, f, g, o. The state is the pair (h, c). See `RNNBase`
+    for the shapes.
     """
 
     def __init__(
@@ -198,6 +207,7 @@ class LSTM(RNNBase):
     def forward(
         self, input: _Sequences, hx: tuple[Tensor, Tensor] | None = None
     ) -> tuple[_Sequences, tuple[Tensor, Tensor]]:
+        """Returns the last layer's h at each step, and the last (h, c). `hx` is the first pair."""
         output, h, c = self._run(input, *_pair(self, hx))
         return output, (h, c)
 
@@ -240,6 +250,7 @@ class RNNCell(RNNCellBase):
         self._build(dtype=dtype, device=device)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        """The next state, from the input and the state `hx`, which by default is zeros."""
         h: Tensor = self._run(input, hx, None)[0]
         return h
 
@@ -262,6 +273,7 @@ class GRUCell(RNNCellBase):
         self._build(dtype=dtype, device=device)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        """The next state, from the input and the state `hx`, which by default is zeros."""
         h: Tensor = self._run(input, hx, None)[0]
         return h
 
@@ -283,5 +295,6 @@ class LSTMCell(RNNCellBase):
     def forward(
         self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
+        """The next pair (h, c), from the input and the pair `hx`, which by default is zeros."""
         h, c = self._run(input, *_pair(self, hx))
         return h, c

@@ -15,6 +15,8 @@ _Hook = Callable[..., Any]
 
 
 class IncompatibleKeys(NamedTuple):
+    """The keys that `load_state_dict` missed, and those that it didn't expect."""
+
     missing_keys: list[str]
     unexpected_keys: list[str]
 
@@ -52,8 +54,10 @@ class Saveable(Members):
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> IncompatibleKeys:
-        """Copies the values in. If anything doesn't fit, it lists it all, and the parameters and
-        buffers are as they were."""
+        """Copies the values of a `state_dict` into the parameters and buffers.
+
+        If anything doesn't fit, the error lists every mismatch, and nothing changes.
+        """
         if assign:
             raise errors.ValueError("load_state_dict: assign=True is not supported")
         if not isinstance(state_dict, Mapping):
@@ -82,10 +86,11 @@ class Saveable(Members):
     # What a subclass may override.
 
     def get_extra_state(self) -> Any:
-        """Override this and `set_extra_state` to save what is no parameter or buffer."""
+        """Override this and `set_extra_state` to save values other than parameters and buffers."""
         raise NotImplementedError(f"{type(self).__name__}: it has no get_extra_state")
 
     def set_extra_state(self, state: Any) -> None:
+        """Override this to restore the value that `get_extra_state` gave."""
         raise NotImplementedError(f"{type(self).__name__}: it has no set_extra_state")
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:

@@ -86,7 +86,7 @@ class MultiheadAttention(Module):
         """The output and the weights, for L queries and S keys. It is faster without the weights.
 
         `key_padding_mask` is (batch, S), and `attn_mask` (L, S) or (batch * num_heads, L, S). A
-        bool mask is true where a key is hidden, and a floating one is added to the scores.
+        bool mask is true where a key is hidden, and a floating mask is added to the scores.
         `is_causal` promises that `attn_mask` hides the future.
         """
         own = [getattr(self, name) for name in _OWN_PARAMETERS]
@@ -166,7 +166,7 @@ class TransformerEncoderLayer(_Block):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        """The masks are those of `MultiheadAttention`."""
+        """Encodes `src`, and keeps its shape. The masks are those of `MultiheadAttention`."""
 
         def attend(x: Tensor) -> Any:
             masks = {"attn_mask": src_mask, "key_padding_mask": src_key_padding_mask}
@@ -202,7 +202,7 @@ class TransformerEncoder(Module):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool | None = None,
     ) -> Tensor:
-        """The masks are those of `MultiheadAttention`."""
+        """Passes `src` through each layer. The masks are those of `MultiheadAttention`."""
         masks = {"src_mask": mask, "src_key_padding_mask": src_key_padding_mask}
         for layer in self.layers:
             src = layer(src, is_causal=bool(is_causal), **masks)

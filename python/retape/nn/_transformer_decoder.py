@@ -31,7 +31,7 @@ class TransformerDecoderLayer(_Block):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        """The masks are those of `MultiheadAttention`."""
+        """Decodes `tgt`, attending to `memory`. The masks are those of `MultiheadAttention`."""
 
         def attend(x: Tensor) -> Any:
             masks = {"attn_mask": tgt_mask, "key_padding_mask": tgt_key_padding_mask}
@@ -72,7 +72,7 @@ class TransformerDecoder(Module):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        """The masks are those of `MultiheadAttention`."""
+        """Passes `tgt` through each layer. The masks are those of `MultiheadAttention`."""
         masks = {
             "tgt_mask": tgt_mask,
             "memory_mask": memory_mask,
@@ -138,7 +138,7 @@ class Transformer(Module):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Any:
-        """The masks are those of `MultiheadAttention`."""
+        """Encodes `src` and decodes `tgt`. The masks are those of `MultiheadAttention`."""
         memory = self.encoder(
             src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
         )

@@ -13,8 +13,10 @@ __all__ = ["DistributedDataParallel"]
 
 
 class DistributedDataParallel(Module):
-    """Gives all ranks the weights of rank 0. For as long as it lives, a backward pass that reaches
-    the module's parameters ends with their gradients averaged over the ranks.
+    """Wraps a module, to train it on several ranks.
+
+    All ranks start with the weights of rank 0. While the wrapper lives, a backward pass that
+    reaches the module's parameters ends with their gradients averaged over the ranks.
 
     Args:
         device_ids: If given, the inputs are moved to the module's GPU.
@@ -53,6 +55,7 @@ class DistributedDataParallel(Module):
         self._reducer = Reducer(parameters, buffers, broadcast_buffers, bucket_cap_mb)
 
     def forward(self, *inputs: Any, **keywords: Any) -> Any:
+        """Calls the wrapped module, and prepares to average its gradients over the ranks."""
         if self.device_ids:
             device = next(self.module.parameters()).device
             inputs, keywords = map_tensors(lambda tensor: tensor.to(device), (inputs, keywords))

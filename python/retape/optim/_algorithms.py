@@ -25,7 +25,7 @@ __all__ = [
 
 
 class SGD(NativeOptimizer):
-    """Gradient descent, with optional momentum."""
+    """Stochastic gradient descent, with optional momentum and weight decay."""
 
     _make_engine = optim.SGD
     _kept = ("momentum_buffer", "step")
@@ -55,7 +55,7 @@ class SGD(NativeOptimizer):
 
 
 class Adam(NativeOptimizer):
-    """Steps scaled by running moments of the gradient."""
+    """Steps by the running mean of the gradients, over the root of that of their squares."""
 
     _make_engine = optim.Adam
     _kept = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
@@ -116,7 +116,7 @@ class AdamW(Adam):
         )
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """It stays an AdamW, also with the state of an Adam."""
+        """Restores a state, and keeps the weight decay decoupled even if an Adam saved it."""
         super().load_state_dict(state_dict)
         for group in self.param_groups:
             group["decoupled_weight_decay"] = True

@@ -168,7 +168,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
 
     @property
     def T_cur(self) -> float:
-        """How far it is into this period."""
+        """The number of epochs since the last restart."""
         return optim.restart_position(self.last_epoch + self._fraction, self.T_0, self.T_mult)[0]
 
     @property

@@ -14,7 +14,7 @@ _FLAGS = ("amsgrad", "centered", "decoupled_weight_decay", "maximize", "nesterov
 
 
 class NativeOptimizer(Optimizer):
-    """Its engine reads `param_groups` and `state` at each step, compiled or not."""
+    """The base of the optimizers in C++, which read `param_groups` and `state` at each step."""
 
     _engine: _C.Optimizer
 

@@ -19,7 +19,10 @@ _POSITIONS_OF_FORMAT_1 = (
 
 
 class LRScheduler:
-    """It sets the rates for epoch 0 when it is made. A subclass defines `get_lr`."""
+    """The base of schedulers.
+
+    A subclass defines `get_lr`. Making one sets the rates for epoch 0.
+    """
 
     #: Attributes that `state_dict` leaves out.
     _unsaved: tuple[str, ...] = ("optimizer",)
@@ -51,7 +54,7 @@ class LRScheduler:
         raise NotImplementedError(f"{type(self).__name__}: it has no get_lr method")
 
     def get_last_lr(self) -> list[float]:
-        """The rate that it last gave each group."""
+        """The rate that this scheduler last gave each group."""
         return self._last_lr
 
     def step(self) -> None:
@@ -89,11 +92,11 @@ class LRScheduler:
         return values
 
     def state_dict(self) -> dict[str, Any]:
-        """Its settings and position. The rates themselves are in the optimizer's state."""
+        """The settings and the position. The rates themselves are in the optimizer's state."""
         return {name: value for name, value in vars(self).items() if name not in self._unsaved}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """If the state is that of another kind of scheduler, it raises and changes nothing."""
+        """Restores settings and position. Another kind of scheduler's state raises an error."""
         state = self._upgraded(state_dict)
         self._check_state(state)
         displaced = self.optimizer._displaced_settings

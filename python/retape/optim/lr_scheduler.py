@@ -75,7 +75,7 @@ class StepLR(_Relative):
 
 
 def _epochs_in(milestones: Iterable[float]) -> list[int]:
-    # PyTorch saves a Counter. A fraction, such as 0.75 * epochs can be, is no epoch.
+    # PyTorch saves a Counter. A fractional milestone, such as 0.75 * epochs, is never reached.
     return [int(epoch) for epoch in Counter(milestones).elements() if epoch == int(epoch)]
 
 
@@ -202,7 +202,7 @@ class LambdaLR(LRScheduler):
         return [base_lr * factor(self.last_epoch) for base_lr, factor in pairs]
 
     def state_dict(self) -> dict[str, Any]:
-        """It has the attributes of callable objects, and None for functions and methods."""
+        """The position, with the attributes of callable objects, and None for plain functions."""
         attributes = [
             None if isinstance(f, FunctionType | MethodType) else dict(getattr(f, "__dict__", {}))
             for f in self.lr_lambdas
@@ -346,6 +346,7 @@ class ReduceLROnPlateau(LRScheduler):
         return optim.observe(metric, *settings, *state)
 
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
+        """Takes the epoch's metric, and lowers the rates if `patience` has run out."""
         outcome = self._observe(float(metrics))
         is_stuck, self.best, self.num_bad_epochs, self.cooldown_counter = outcome
         self.last_epoch += 1

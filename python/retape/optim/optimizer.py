@@ -82,7 +82,7 @@ class Optimizer(_types.Stateful):
         return [parameter for group in self.param_groups for parameter in group["params"]]
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
-        """Settings that the group doesn't give are those of the constructor."""
+        """Adds a dict of "params" and settings. Missing settings are those of the constructor."""
         if not isinstance(param_group, dict):
             raise TypeError(f"{self._name}: a group is a dict, not {type(param_group).__name__}")
         given = param_group["params"]
@@ -118,6 +118,7 @@ class Optimizer(_types.Stateful):
         self.param_groups.append(group)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
+        """Sets the gradients of all parameters to None, or with False fills them with zeros."""
         internal.zero_grad(self._parameters(), set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:

@@ -59,12 +59,12 @@ def get_ema_avg_fn(decay: float = 0.999) -> _Average:
 
 
 def get_swa_multi_avg_fn() -> _Averages:
-    """`get_swa_avg_fn` as a `multi_avg_fn`."""
+    """A `multi_avg_fn` for the plain mean, which updates lists of tensors."""
     return _for_lists(get_swa_avg_fn())
 
 
 def get_ema_multi_avg_fn(decay: float = 0.999) -> _Averages:
-    """`get_ema_avg_fn` as a `multi_avg_fn`."""
+    """A `multi_avg_fn` that keeps the share `decay` of the average, for lists of tensors."""
     return _for_lists(get_ema_avg_fn(decay))
 
 
@@ -94,6 +94,7 @@ class AveragedModel(Module):
             self.to(device)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Calls the copy of the model that has the averaged parameters."""
         return self.module(*args, **kwargs)
 
     @no_grad()

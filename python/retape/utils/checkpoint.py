@@ -16,10 +16,10 @@ def checkpoint(
     preserve_rng_state: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """`function(*args, **kwargs)`, which keeps only its inputs and runs again in backward.
+    """Calls `function(*args, **kwargs)`, but keeps only its inputs, and reruns it in backward.
 
     The gradients are the same, those of captured parameters included, and so are the default
-    generator's random numbers. That makes the two flags mere hints.
+    generator's random numbers. The two flags are therefore hints that change nothing.
     """
     flat = OverTensors(lambda given, named: function(*given, **named), (args, kwargs))
     outputs = internal.checkpoint(flat, tensors_in((args, kwargs)))

@@ -50,9 +50,11 @@ class SummaryWriter(tensorboardX.SummaryWriter):  # type: ignore[misc]
         self.log_dir = self.logdir
 
     def get_logdir(self) -> Any:
+        """The folder into which the events are written."""
         return self.log_dir
 
     def add_graph(self, *args: object, **kwargs: object) -> None:
+        """Not supported, since it needs TorchScript. Use `retape.draw` or `retape.summary`."""
         raise NotImplementedError("add_graph: it needs TorchScript. Use retape.draw or summary.")
 
 

@@ -1,4 +1,4 @@
-"""Image data sets, transforms and models, under torchvision's names. They stand on Pillow."""
+"""Image data sets, transforms and models, under torchvision's names. They need Pillow."""
 
 try:
     import PIL as _PIL  # noqa: F401

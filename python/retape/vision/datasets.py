@@ -54,6 +54,7 @@ class VisionDataset(Dataset[Any]):
 
     @property
     def class_to_idx(self) -> dict[str, int]:
+        """The label of each class, by its name."""
         return {name: index for index, name in enumerate(self.classes)}
 
     def _example(self, image: Any, target: int) -> tuple[Any, Any]:
@@ -104,7 +105,7 @@ class _Published(VisionDataset):
 
 
 class MNIST(_Published):
-    """Handwritten digits, in 28 x 28 greys. `data` and `targets` are tensors."""
+    """Handwritten digits, as greyscale images of 28 x 28. `data` and `targets` are tensors."""
 
     mirrors: Sequence[str] = ("https://ossci-datasets.s3.amazonaws.com/mnist/",)
     resources: Sequence[tuple[str, str]] = (
@@ -120,6 +121,7 @@ class MNIST(_Published):
 
     @property
     def raw_folder(self) -> str:
+        """The folder below `root` that holds the IDX files."""
         return os.path.join(self.root, type(self).__name__, "raw")
 
     def download(self) -> None:
@@ -190,7 +192,7 @@ class CIFAR10(_Published):
 
 
 class CIFAR100(CIFAR10):
-    """The same with a hundred kinds."""
+    """Photographs of a hundred kinds of things, in the form of CIFAR10."""
 
     url = "https://www.cs.toronto.edu/~kriz/cifar-100-python.tar.gz"
     tgz_md5 = "eb9058c3a382ffc7106e4002c42a8d85"
@@ -245,7 +247,7 @@ class ImageFolder(VisionDataset):
 
 
 class FakeData(VisionDataset):
-    """Noise with random classes, for trying a program out. An index always gives the same."""
+    """Random images with random classes, for trying a program out. Each index is reproducible."""
 
     def __init__(
         self,

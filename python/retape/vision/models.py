@@ -57,12 +57,13 @@ class BasicBlock(nn.Module):
         self.downsample = downsample
 
     def forward(self, x: Tensor) -> Any:
+        """Maps (N, C, H, W) through the two convolutions, and adds the shortcut."""
         branch = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(x)))))
         return self.relu(branch + (x if self.downsample is None else self.downsample(x)))
 
 
 def _stage(block: type[BasicBlock], inputs: int, outputs: int, count: int) -> nn.Module:
-    """One that widens also halves the image."""
+    """A stage that adds channels also halves the image's height and width."""
     if inputs == outputs:
         first = block(inputs, outputs)
     else:
@@ -87,6 +88,7 @@ class ResNet(nn.Module):
         self.avgpool, self.fc = nn.AdaptiveAvgPool2d(1), nn.Linear(512, num_classes)
 
     def forward(self, x: Tensor) -> Any:
+        """Maps images (N, 3, H, W) to logits (N, num_classes)."""
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
         x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         return self.fc(self.avgpool(x).flatten(1))
@@ -107,6 +109,7 @@ class VGG(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Any:
+        """Maps images (N, 3, H, W) to logits (N, num_classes)."""
         return self.classifier(self.avgpool(self.features(x)).flatten(1))
 
 
@@ -132,6 +135,7 @@ class _Weights(enum.Enum):
 
     @property
     def url(self) -> str:
+        """The address from which the weights are fetched."""
         return f"https://download.pytorch.org/models/{self.value}"
 
     def transforms(self) -> transforms.Compose:
@@ -142,7 +146,7 @@ class _Weights(enum.Enum):
         )
 
     def get_state_dict(self) -> Any:
-        """The file is fetched at the first call. Its name ends in the start of its SHA-256."""
+        """The weights as a `state_dict`. The first call fetches the file, and checks its hash."""
         cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "torch")
         home = Path(os.environ.get("TORCH_HOME", cache)).expanduser()
         path = home / "hub" / "checkpoints" / self.url.rpartition("/")[2]
@@ -185,7 +189,7 @@ def resnet18(
     progress: bool = True,
     num_classes: int = 1000,
 ) -> ResNet:
-    """With random weights, unless `weights` or `pretrained` asks for the published ones."""
+    """ResNet-18, with random weights unless `weights` or `pretrained` asks for trained ones."""
     model = ResNet(BasicBlock, (2, 2, 2, 2), num_classes)
     return _loaded(model, ResNet18_Weights, weights, pretrained)
 

@@ -29,7 +29,7 @@ def make_grid(
     scale_each: bool = False,
     pad_value: float = 0.0,
 ) -> Tensor:
-    """Images (count, channels, height, width) as one, with `nrow` in each row. Greys become RGB.
+    """Tiles images (count, channels, height, width) into one RGB image, with `nrow` in each row.
 
     `normalize` stretches `value_range`, by default that of the values, to the range from 0 to 1.
     With `scale_each` it does so for each image by itself.

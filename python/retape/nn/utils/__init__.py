@@ -49,7 +49,7 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """Scales the gradients so that their joint norm is at most `max_norm`, and returns the old."""
+    """Scales the gradients so that their joint norm is at most `max_norm`. Returns the old norm."""
     tensors = _listed("clip_grad_norm_", parameters)
     return internal.clip_grad_norm_(tensors, max_norm, float(norm_type), error_if_nonfinite)
 
@@ -62,10 +62,10 @@ def clip_grad_value_(
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
-    """All their elements in a row."""
+    """The elements of all parameters, concatenated in one vector."""
     return internal.parameters_to_vector(list(parameters))
 
 
 def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:
-    """Makes each parameter show its stretch of the vector."""
+    """Makes each parameter a view of its part of the vector, undoing `parameters_to_vector`."""
     internal.vector_to_parameters(vec, list(parameters))

@@ -96,6 +96,7 @@ class ParametrizationList(ModuleList):
         return values[0]
 
     def forward(self) -> Any:
+        """The parametrized tensor: each parametrization in turn, applied to the originals."""
         return self._retape_apply([getattr(self, name) for name in self._retape_names()])
 
     def right_inverse(self, value: Any) -> None:
@@ -135,7 +136,7 @@ def _update_class(module: Module, base: type[Module]) -> None:
 
 
 def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
-    """Whether that tensor is, or without a name any tensor of the module."""
+    """Whether the named tensor is parametrized, or without a name any tensor of the module."""
     chains = getattr(module, "parametrizations", None)
     if not isinstance(chains, ModuleDict):
         return False
@@ -181,7 +182,7 @@ def register_parametrization(
 def remove_parametrizations(
     module: Module, tensor_name: str, leave_parametrized: bool = True
 ) -> Module:
-    """Makes the tensor a plain one again, with its present value or else with the original."""
+    """Makes the tensor a plain parameter again, with its present value or else the original."""
     if not is_parametrized(module, tensor_name):
         raise errors.ValueError(f"remove_parametrizations: {tensor_name!r} is not parametrized")
     chain, base = module.parametrizations[tensor_name], type_before_parametrizations(module)

@@ -53,9 +53,11 @@ class PackedSequence(_Fields):
         return PackedSequence(data, self.batch_sizes, *orders)
 
     def cpu(self) -> PackedSequence:
+        """The same sequences, with their data on the CPU."""
         return self.to("cpu")
 
     def cuda(self) -> PackedSequence:
+        """The same sequences, with their data on the GPU."""
         return self.to("cuda")
 
 
@@ -65,7 +67,7 @@ def pack_padded_sequence(
     batch_first: bool = False,
     enforce_sorted: bool = True,
 ) -> PackedSequence:
-    """Packs (steps, batch, ...). With `enforce_sorted`, the lengths must not rise."""
+    """Drops the padding of (steps, batch, ...). With `enforce_sorted`, lengths must descend."""
     counts = functions.as_tensor(lengths).long().tolist()
     fields: Any = internal.pack_padded_sequence(input, counts, batch_first, enforce_sorted)
     return PackedSequence(*fields)
@@ -83,20 +85,20 @@ def pad_packed_sequence(
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
-    """Packs tensors (length, ...)."""
+    """Packs a list of tensors (length, ...) of different lengths into a PackedSequence."""
     lengths = [len(sequence) for sequence in sequences]
     return pack_padded_sequence(pad_sequence(sequences), lengths, enforce_sorted=enforce_sorted)
 
 
 def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
-    """The reverse of `pack_sequence`."""
+    """The list of tensors (length, ...) that a PackedSequence holds."""
     return unpad_sequence(*pad_packed_sequence(packed_sequences, True), True)
 
 
 def unpad_sequence(
     padded_sequences: Tensor, lengths: Tensor, batch_first: bool = False
 ) -> list[Tensor]:
-    """The reverse of `pad_sequence`."""
+    """Splits a padded batch into a list of tensors with the given lengths."""
     sequences = padded_sequences.unbind(0 if batch_first else 1)
     return [x[:length] for x, length in zip(sequences, lengths.tolist(), strict=True)]
 

@@ -12,7 +12,7 @@ from retape.utils.data.dataset import Subset, TensorDataset, examples_of
 
 @dataclass
 class _Groups(Iterator[list[Any]]):
-    """It outlives an error of the stream, and doesn't ask again once the stream has ended."""
+    """Groups a stream's examples. It survives an error, and doesn't read on after the end."""
 
     examples: Iterator[Any]
     size: int
@@ -29,7 +29,7 @@ class _Groups(Iterator[list[Any]]):
 
 @dataclass
 class Fetcher:
-    """It is all that a worker needs of its loader."""
+    """Makes a batch from its indices. This is all that a worker needs of its loader."""
 
     dataset: Any
     collate: Callable[[Any], Any]

@@ -9,7 +9,7 @@ from retape import _C
 from retape._C import Generator, Tensor, functions
 from retape.utils.data._sampler_memory import SamplerMemory
 
-#: Generators, or their states, by name. A SamplerMemory counts as one.
+#: Generators, or their states, by name. A SamplerMemory counts as a generator.
 Named = Mapping[str, Any]
 
 

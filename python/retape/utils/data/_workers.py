@@ -31,6 +31,8 @@ _GRACE_SECONDS = 5
 
 @dataclass(frozen=True)
 class WorkerInfo:
+    """What a loader's worker knows of itself: its `id`, `num_workers`, `seed` and `dataset`."""
+
     id: int
     num_workers: int
     seed: int

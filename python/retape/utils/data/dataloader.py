@@ -68,7 +68,7 @@ class _Pass(Iterator[Any]):
 
 
 class DataLoader(Generic[_Example]):
-    """`for batch in loader` makes one pass over the dataset.
+    """Goes through a dataset in batches: `for batch in loader` makes one pass.
 
     With `num_workers`, that many processes make the batches, each from its own copy of the dataset
     and with a seed of its own. Rows of a `TensorDataset` are gathered in one op, and need no
@@ -323,7 +323,7 @@ class DataLoader(Generic[_Example]):
             )
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """If the state is that of another loader, it raises and changes nothing."""
+        """Makes the next pass resume from a state. Another loader's state raises an error."""
         self._check_state(state_dict)
         position, seeds = Position(state_dict["order"], state_dict["batches"]), None
         if replay := state_dict.get("replay"):

@@ -16,13 +16,14 @@ _Example = TypeVar("_Example", covariant=True)
 
 
 def examples_of(dataset: Any, indices: Any) -> Any:
+    """The examples at these indices, through the dataset's `__getitems__` if it has that."""
     if get_all := getattr(dataset, "__getitems__", None):
         return get_all(indices)
     return [dataset[index] for index in indices]
 
 
 class Dataset(Generic[_Example]):
-    """A subclass defines `__getitem__` and `__len__`. A loader takes any object that has them.
+    """The base of datasets, which define `__getitem__` and `__len__`. Any such object will do.
 
     If it defines `__getitems__`, a loader calls that with the indices of a whole batch.
     """
@@ -42,7 +43,7 @@ class IterableDataset(Dataset[_Example]):
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Example i is row i of each tensor."""
+    """A dataset whose example i is the tuple of row i of each tensor."""
 
     def __init__(self, *tensors: Tensor) -> None:
         if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
@@ -82,7 +83,7 @@ class Subset(Dataset[_Example]):
 
 
 class ConcatDataset(Dataset[_Example]):
-    """One dataset after another."""
+    """The examples of several datasets, one dataset after another."""
 
     def __init__(self, datasets: Iterable[Dataset[_Example]]) -> None:
         self.datasets: list[Any] = list(datasets)
@@ -101,6 +102,6 @@ class ConcatDataset(Dataset[_Example]):
 def random_split(
     dataset: Any, lengths: Sequence[float], generator: Generator | None = None
 ) -> list[Subset[Any]]:
-    """Deals the examples out at random, by counts or by fractions that add up to 1."""
+    """Splits the examples into random subsets, by counts or by fractions that add up to 1."""
     pieces = internal.split_indices(len(dataset), list(lengths), generator)
     return [Subset(dataset, indices.tolist()) for indices in pieces]

@@ -1,4 +1,4 @@
-"""Dealing the examples of a dataset out to the ranks."""
+"""Dividing the examples of a dataset among the ranks."""
 
 from collections.abc import Iterator, Sized
 
@@ -39,6 +39,7 @@ class DistributedSampler(Sampler[int]):
         )
 
     def set_epoch(self, epoch: int) -> None:
+        """Sets the epoch, from which the next pass's order follows. Call it before each pass."""
         self.epoch = epoch
 
     def _whole_order(self) -> Tensor:

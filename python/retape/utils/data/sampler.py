@@ -24,15 +24,18 @@ _MOST_DRAWS = 2**20
 
 
 def check_positive(what: str, count: object) -> None:
+    """Raises a ValueError that opens with `what`, unless `count` is a positive integer."""
     if isinstance(count, bool) or not hasattr(count, "__index__") or count.__index__() <= 0:
         raise errors.ValueError(f"{what} must be a positive integer, but it is {count!r}")
 
 
 def batch_count(examples: int, size: int, drop_last: bool) -> int:
+    """The number of batches of `size` that so many examples make."""
     return examples // size if drop_last else -(-examples // size)
 
 
 def integers_in(order: Tensor) -> Iterator[int]:
+    """The elements of a vector as Python's integers, converted a part at a time."""
     return itertools.chain.from_iterable(part.tolist() for part in order.split(2**16))
 
 
@@ -55,13 +58,15 @@ def _in_parts(
 
 
 class Sampler(Generic[_Index]):
-    """A subclass defines `__iter__`, and `__len__` if it ends. A loader takes any iterable."""
+    """The base of samplers, which define `__iter__`, and `__len__` if they end."""
 
     def __iter__(self) -> Iterator[_Index]:
         raise NotImplementedError(f"{type(self).__name__}: it has no __iter__ method")
 
 
 class SequentialSampler(Sampler[int]):
+    """The indices of a dataset in order, from 0."""
+
     def __init__(self, data_source: Sized) -> None:
         self.data_source = data_source
 
@@ -73,7 +78,7 @@ class SequentialSampler(Sampler[int]):
 
 
 class RandomSampler(Sampler[int]):
-    """Without `replacement`, it repeats no example until all have come."""
+    """Random indices of a dataset. Without `replacement`, none repeats until all have come."""
 
     def __init__(
         self,
@@ -89,6 +94,7 @@ class RandomSampler(Sampler[int]):
 
     @property
     def num_samples(self) -> int:
+        """The number of indices in a pass, by default the dataset's length."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def _most(self) -> int:
@@ -161,7 +167,7 @@ class WeightedRandomSampler(Sampler[int]):
 
 
 class BatchSampler(Sampler[list[int]]):
-    """Another sampler's indices, in lists."""
+    """Another sampler's indices, in lists of `batch_size`."""
 
     def __init__(self, sampler: Any, batch_size: int, drop_last: bool) -> None:
         check_positive("BatchSampler: batch_size", batch_size)

@@ -26,7 +26,7 @@ __all__ = [
 
 @dataclass(eq=False)
 class Compose(Module):
-    """Each of the transforms in turn."""
+    """Applies each of the transforms in turn."""
 
     transforms: Sequence[Callable[[Any], Any]]
 
@@ -48,7 +48,7 @@ class Lambda(Module):
 
 @dataclass(eq=False)
 class ToTensor(Module):
-    """An image of bytes as reals from 0 to 1, in the shape (channels, height, width)."""
+    """Converts a uint8 image to a float tensor (channels, height, width), from 0 to 1."""
 
     def forward(self, pic: Any) -> Any:
         return F.to_tensor(pic)
@@ -56,7 +56,7 @@ class ToTensor(Module):
 
 @dataclass(eq=False)
 class PILToTensor(Module):
-    """The same without scaling."""
+    """Converts a Pillow image to a tensor (channels, height, width), without scaling."""
 
     def forward(self, pic: Any) -> Any:
         return F.pil_to_tensor(pic)
@@ -64,7 +64,7 @@ class PILToTensor(Module):
 
 @dataclass(eq=False)
 class ToPILImage(Module):
-    """The reverse of `ToTensor`."""
+    """Converts a tensor (channels, height, width) to a Pillow image: the reverse of `ToTensor`."""
 
     mode: str | None = None
 
@@ -74,7 +74,7 @@ class ToPILImage(Module):
 
 @dataclass(eq=False)
 class Normalize(Module):
-    """(tensor - mean) / std, with a value of each for each channel."""
+    """Computes `(tensor - mean) / std`, with a mean and a deviation for each channel."""
 
     mean: _Fill
     std: _Fill
@@ -86,7 +86,7 @@ class Normalize(Module):
 
 @dataclass(eq=False)
 class Resize(Module):
-    """To (height, width), or so that the shorter side has one given length."""
+    """Resizes an image to (height, width), or so that its shorter side has the given length."""
 
     size: _Size
     interpolation: _Mode = InterpolationMode.BILINEAR
@@ -99,7 +99,7 @@ class Resize(Module):
 
 @dataclass(eq=False)
 class CenterCrop(Module):
-    """The middle part, a square or (height, width)."""
+    """Crops the middle of an image, to a square or to (height, width)."""
 
     size: _Size
 
@@ -121,7 +121,7 @@ class Pad(Module):
 
 @dataclass(eq=False)
 class Grayscale(Module):
-    """The brightness, in one channel or in three equal ones."""
+    """Converts an image to its brightness, in one channel or in three equal channels."""
 
     num_output_channels: int = 1
 

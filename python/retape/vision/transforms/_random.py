@@ -44,7 +44,7 @@ def _corner(img: Any, height: int, width: int) -> tuple[int, int]:
 
 @dataclass(eq=False)
 class RandomApply(Module):
-    """All of the transforms with probability `p`, and otherwise none."""
+    """Applies all of the transforms with probability `p`, and otherwise none."""
 
     transforms: Sequence[Callable[[Any], Any]]
     p: float = 0.5
@@ -57,7 +57,7 @@ class RandomApply(Module):
 
 @dataclass(eq=False)
 class RandomHorizontalFlip(Module):
-    """Left for right, with probability `p`."""
+    """Mirrors an image from left to right, with probability `p`."""
 
     p: float = 0.5
 
@@ -67,7 +67,7 @@ class RandomHorizontalFlip(Module):
 
 @dataclass(eq=False)
 class RandomVerticalFlip(Module):
-    """Upside down, with probability `p`."""
+    """Mirrors an image from top to bottom, with probability `p`."""
 
     p: float = 0.5
 
@@ -77,7 +77,7 @@ class RandomVerticalFlip(Module):
 
 @dataclass(eq=False)
 class RandomCrop(Module):
-    """A part of that size from anywhere in the image, after `padding` as `Pad` does it."""
+    """Crops a part of that size at a random place, after `padding` as `Pad` does it."""
 
     size: _Size
     padding: _Size | None = None
@@ -102,7 +102,10 @@ class RandomCrop(Module):
 
 @dataclass(eq=False)
 class RandomResizedCrop(Module):
-    """A part, resized. Its share of the area is within `scale`, and its shape within `ratio`."""
+    """Crops a random part, and resizes it to `size`.
+
+    The part's share of the area is within `scale`, and its aspect ratio within `ratio`.
+    """
 
     size: _Size
     scale: Sequence[float] = (0.08, 1.0)
@@ -114,7 +117,7 @@ class RandomResizedCrop(Module):
     def get_params(
         img: Any, scale: Sequence[float], ratio: Sequence[float]
     ) -> tuple[int, int, int, int]:
-        """The top, left, height and width of a part. If none fits, those of a central one."""
+        """The top, left, height and width of a random part, or of a central part if none fits."""
         whole_width, whole_height = F.get_image_size(img)
         for _ in range(_CROP_ATTEMPTS):
             area = whole_width * whole_height * _uniform(*scale)
@@ -149,7 +152,10 @@ class RandomRotation(Module):
 
 @dataclass(eq=False)
 class ColorJitter(Module):
-    """Adjusts a Pillow image by up to these amounts, or by factors within pairs, in any order."""
+    """Changes a Pillow image's brightness, contrast, saturation and hue, in random order.
+
+    Each changes at random, by up to the given amount or by a factor within the given pair.
+    """
 
     brightness: _Range = 0
     contrast: _Range = 0

@@ -78,7 +78,7 @@ def _colour(img: Image.Image, fill: _Fill) -> Any:
 
 
 def get_image_size(img: _Image) -> list[int]:
-    """Its width and its height, in that order."""
+    """The image's width and height, in that order."""
     if isinstance(img, Tensor):
         return [img.size(-1), img.size(-2)]
     return list(_of_pillow("get_image_size", img).size)
@@ -95,14 +95,14 @@ def _planes(op: str, pic: object) -> Tensor:
 
 
 def pil_to_tensor(pic: Image.Image) -> Tensor:
-    """Its values as they are, as (channels, height, width)."""
+    """A Pillow image's values, unscaled, as a tensor (channels, height, width)."""
     return _planes("pil_to_tensor", _of_pillow("pil_to_tensor", pic))
 
 
 def to_tensor(pic: Image.Image | np.ndarray[Any, Any]) -> Tensor:
-    """An image or an array (height, width, channels), with the channels first.
+    """Converts an image or an array (height, width, channels) to a tensor with channels first.
 
-    Bytes become reals from 0 to 1, and other values stay as they are.
+    uint8 values become floats from 0 to 1, and other values stay as they are.
     """
     if isinstance(pic, Image.Image) and pic.mode == "1":
         pic = pic.convert("L")
@@ -113,7 +113,10 @@ def to_tensor(pic: Image.Image | np.ndarray[Any, Any]) -> Tensor:
 
 
 def to_pil_image(pic: Tensor | np.ndarray[Any, Any], mode: str | None = None) -> Image.Image:
-    """The reverse of `to_tensor`. Reals from 0 to 1 become bytes, unless the mode is "F"."""
+    """Converts a tensor to a Pillow image.
+
+    Floats from 0 to 1 become uint8, unless the mode is "F".
+    """
     if isinstance(pic, Tensor):
         pic = (pic.permute(1, 2, 0) if pic.ndim == 3 else pic).numpy(force=True)
     array = np.atleast_3d(pic)
@@ -126,7 +129,7 @@ def to_pil_image(pic: Tensor | np.ndarray[Any, Any], mode: str | None = None) ->
 
 
 def normalize(tensor: Tensor, mean: _Fill, std: _Fill, inplace: bool = False) -> Tensor:
-    """(tensor - mean) / std, with a value of each for each channel."""
+    """Computes `(tensor - mean) / std`, with a mean and a deviation for each channel."""
     if not (isinstance(tensor, Tensor) and tensor.is_floating_point() and tensor.ndim >= 3):
         raise TypeError("normalize: expected a floating tensor (..., C, H, W), as ToTensor gives")
     shift, scale = (
@@ -190,7 +193,7 @@ def crop(img: _Image, top: int, left: int, height: int, width: int) -> Any:
 
 
 def center_crop(img: _Image, output_size: _Size) -> Any:
-    """The middle part. A smaller image is padded with zeros."""
+    """Crops the middle of an image. A smaller image is padded with zeros."""
 
     def start(whole: int, part: int) -> int:
         return round((whole - part) / 2) if whole >= part else -((part - whole) // 2)
@@ -224,7 +227,7 @@ def resize(
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Any:
-    """To (height, width), or so that the shorter side has one given length.
+    """Resizes an image to (height, width), or so that its shorter side has the given length.
 
     A tensor that is smoothed for shrinking goes through Pillow, and so can't require a gradient.
     """
@@ -254,19 +257,19 @@ def resized_crop(
     interpolation: _Mode = InterpolationMode.BILINEAR,
     antialias: bool | None = True,
 ) -> Any:
-    """`crop`, and then `resize`."""
+    """Applies `crop` to the image, and then `resize`."""
     return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
 
 
 def hflip(img: _Image) -> Any:
-    """Left for right."""
+    """Mirrors the image from left to right."""
     if isinstance(img, Tensor):
         return img.flip(-1)
     return _of_pillow("hflip", img).transpose(Image.Transpose.FLIP_LEFT_RIGHT)
 
 
 def vflip(img: _Image) -> Any:
-    """Upside down."""
+    """Mirrors the image from top to bottom."""
     if isinstance(img, Tensor):
         return img.flip(-2)
     return _of_pillow("vflip", img).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
@@ -280,7 +283,7 @@ def rotate(
     center: tuple[float, float] | None = None,
     fill: _Fill | None = None,
 ) -> Image.Image:
-    """Turns a Pillow image by so many degrees, against the clock."""
+    """Turns a Pillow image anticlockwise by `angle` degrees."""
     colour = _colour(_of_pillow("rotate", img), fill or 0)
     return img.rotate(angle, _filter(interpolation), expand, center, fillcolor=colour)
 
@@ -289,7 +292,7 @@ def rotate(
 
 
 def rgb_to_grayscale(img: _Image, num_output_channels: int = 1) -> Any:
-    """The brightness, in one channel or in three equal ones."""
+    """Converts an image to its brightness, in one channel or in three equal channels."""
     if num_output_channels not in (1, 3):
         raise errors.ValueError(f"rgb_to_grayscale: 1 or 3 channels, not {num_output_channels}")
     if not isinstance(img, Tensor):
@@ -302,17 +305,17 @@ def rgb_to_grayscale(img: _Image, num_output_channels: int = 1) -> Any:
 
 
 def adjust_brightness(img: Image.Image, brightness_factor: float) -> Image.Image:
-    """A factor of 0 makes a Pillow image black, and 1 leaves it as it is."""
+    """Scales a Pillow image's brightness: a factor of 0 gives black, and 1 changes nothing."""
     return ImageEnhance.Brightness(_of_pillow("adjust_brightness", img)).enhance(brightness_factor)
 
 
 def adjust_contrast(img: Image.Image, contrast_factor: float) -> Image.Image:
-    """A factor of 0 makes a Pillow image one grey, and 1 leaves it as it is."""
+    """Scales a Pillow image's contrast: a factor of 0 gives plain grey, and 1 changes nothing."""
     return ImageEnhance.Contrast(_of_pillow("adjust_contrast", img)).enhance(contrast_factor)
 
 
 def adjust_saturation(img: Image.Image, saturation_factor: float) -> Image.Image:
-    """A factor of 0 takes a Pillow image's colours away, and 1 leaves it as it is."""
+    """Scales a Pillow image's saturation: a factor of 0 gives greyscale, and 1 changes nothing."""
     return ImageEnhance.Color(_of_pillow("adjust_saturation", img)).enhance(saturation_factor)
 
 
