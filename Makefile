@@ -5,6 +5,7 @@
 # make tsan       trains on several threads under ThreadSanitizer
 # make fuzz       runs libFuzzer on each file reader, for FUZZ_SECONDS
 # make wheel      writes the sdist, and a wheel that brings its BLAS along, to $(DIST)
+# make docs       writes the manual and the reference of both languages to $(SITE)
 # make bench      runs the benchmarks; see benchmarks/README.md
 # make gpu-bundle packs the CUDA plugin and its tests for GPU_PYTHON; see docs/gpu.md
 # make gpu-check  runs that bundle on a machine with a GPU, logs to GPU_LOGS, and installs nothing
@@ -14,6 +15,7 @@
 BUILD ?= build
 VENV ?= .venv
 DIST ?= dist
+SITE ?= $(BUILD)-docs
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 GPU_PYTHON ?= 3.12
@@ -24,7 +26,7 @@ DEBIAN_PACKAGES := g++ cmake ninja-build ccache pkg-config python3-dev python3-v
   libhwy-dev libxtensor-dev libxtensor-blas-dev libopenblas-dev liblapack-dev zlib1g-dev \
   nlohmann-json3-dev libprotozero-dev libdlpack-dev doctest-dev dataset-fashion-mnist graphviz \
   libopenmpi-dev openmpi-bin
-PYTHON_PACKAGES := numpy 'pybind11>=3' scikit-build-core pytest hypothesis \
+PYTHON_PACKAGES := numpy 'pybind11>=3,<4' scikit-build-core pytest hypothesis \
   safetensors tqdm matplotlib graphviz nbclient ipykernel mpi4py scikit-learn \
   pillow tensorboardX einops onnx onnxruntime onnxscript \
   'ruff==0.17.*' 'mypy==2.5.*'
@@ -43,7 +45,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 export CCACHE_DEPEND ?= 1
 
-.PHONY: all demo test lint sanitize tsan fuzz wheel bench gpu-bundle gpu-check configure packages
+.PHONY: all demo test lint sanitize tsan fuzz wheel docs bench gpu-bundle gpu-check \
+  configure packages
 .NOTPARALLEL:
 
 all: configure
@@ -98,6 +101,15 @@ wheel: packages $(VENV)/.installed
 	$(PYTHON) python/tools/repair_wheel.py $(BUILD)-wheel/dist/*.whl $(DIST)
 	cp $(BUILD)-wheel/dist/*.tar.gz $(DIST)
 
+docs: configure
+	@cmake/install-debian-packages doxygen
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check sphinx myst-nb furo
+	cmake --build $(BUILD) --target retape_python
+	rm -rf $(BUILD)/pages && mkdir $(BUILD)/pages && cp -r *.md benchmarks docs examples $(BUILD)/pages
+	$(RUN_PYTHON) -m sphinx -q -W -E -c docs/reference -d $(BUILD)/doctrees $(BUILD)/pages $(SITE)
+	SITE=$(SITE) doxygen docs/reference/Doxyfile
+	@echo Open $(SITE)/index.html
+
 # TORCH_PYTHON and JAX_PYTHON name interpreters that have the peers.
 bench: configure
 	cmake --build $(BUILD) --target retape_benchmarks retape_python
@@ -124,7 +136,7 @@ bench: configure
 gpu-bundle: GPU_ENV := $(abspath $(BUILD))-python$(GPU_PYTHON)
 gpu-bundle: packages
 	test -d $(GPU_ENV) || micromamba create --quiet --yes --prefix $(GPU_ENV) \
-	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3'
+	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3,<4'
 	cmake -S . -B $(BUILD)-gpu -G Ninja -DPython_EXECUTABLE=$(GPU_ENV)/bin/python \
 	  -DRETAPE_PYTHON=ON -DRETAPE_TESTS=ON -DRETAPE_CUDA=ON -DRETAPE_MPI=OFF $(CMAKE_FLAGS)
 	cmake --build $(BUILD)-gpu --target retape_python retape_cuda_double
