@@ -127,7 +127,7 @@ gpu-bundle: packages
 	  --channel conda-forge python=$(GPU_PYTHON) pip 'pybind11>=3'
 	cmake -S . -B $(BUILD)-gpu -G Ninja -DPython_EXECUTABLE=$(GPU_ENV)/bin/python \
 	  -DRETAPE_PYTHON=ON -DRETAPE_TESTS=ON -DRETAPE_CUDA=ON -DRETAPE_MPI=OFF $(CMAKE_FLAGS)
-	cmake --build $(BUILD)-gpu --target retape_python retape_cuda_double
+	cmake --build $(BUILD)-gpu --target retape_python retape_cuda_mock
 	$(GPU_ENV)/bin/python tests/gpu_check/bundle.py $(BUILD)-gpu $(GPU_BUNDLE)
 
 gpu-check:

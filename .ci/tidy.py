@@ -65,7 +65,7 @@ def check(files: list[str], flags: list[str]) -> list[str]:
 
 def units_of(files: list[str]) -> list[list[str]]:
     """Neighbours under one top-level folder, which mostly include the same headers."""
-    apart = ("src/plugins/cuda", "src/plugins", "tests/cuda_double")
+    apart = ("src/plugins/cuda", "src/plugins", "tests/cuda_mock")
     folders: dict[str, list[str]] = {}
     for file in files:
         path = Path(file).relative_to(ROOT)
@@ -79,7 +79,7 @@ def units_of(files: list[str]) -> list[list[str]]:
 
 def main(build: str, *paths: str) -> None:
     entries = json.loads(Path(build, "compile_commands.json").read_text())
-    # The CUDA plugin is read as the host's double builds it.
+    # The CUDA plugin is read as the mock of CUDA builds it.
     entries = [entry for entry in entries if "/retape_cuda.dir/" not in entry["command"]]
     commands = {str(Path(entry["file"]).resolve()): entry["command"] for entry in entries}
     wanted = tuple(str(Path(path).resolve()) for path in paths or [ROOT])

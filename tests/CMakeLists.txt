@@ -40,11 +40,11 @@ foreach(property INCLUDE_DIRECTORIES LINK_LIBRARIES COMPILE_DEFINITIONS COMPILE_
 endforeach()
 
 if(BUILD_SHARED_LIBS AND NOT RETAPE_SANITIZE)
-  add_subdirectory(cuda_double)
-  add_dependencies(retape_tests retape_cuda_double)
-  add_test(NAME cpp_on_cuda_double COMMAND retape_tests --test-case=gpu:*)
-  set_tests_properties(cpp_on_cuda_double PROPERTIES
-    ENVIRONMENT RETAPE_MODULE_PATH=$<TARGET_FILE_DIR:retape_cuda_double>)
+  add_subdirectory(cuda_mock)
+  add_dependencies(retape_tests retape_cuda_mock)
+  add_test(NAME cpp_on_cuda_mock COMMAND retape_tests --test-case=gpu:*)
+  set_tests_properties(cpp_on_cuda_mock PROPERTIES
+    ENVIRONMENT RETAPE_MODULE_PATH=$<TARGET_FILE_DIR:retape_cuda_mock>)
 endif()
 
 if(NOT RETAPE_SANITIZE)

@@ -39,10 +39,10 @@ def main(build: str, archive: str) -> None:
                 shutil.copy(path, bundle / "lib" / name)
         for folder in ("tests/python", "benchmarks"):
             shutil.copytree(ROOT / folder, bundle / folder, ignore=CLUTTER)
-        double = bundle / "tests" / "cuda_double"
-        built = Path(build, "tests", "cuda_double")
-        shutil.copytree(built / "with_nccl", double / "with_nccl", symlinks=True)
-        shutil.copy(built / "libretape_cuda.so", double)
+        mock = bundle / "tests" / "cuda_mock"
+        built = Path(build, "tests", "cuda_mock")
+        shutil.copytree(built / "with_nccl", mock / "with_nccl", symlinks=True)
+        shutil.copy(built / "libretape_cuda.so", mock)
         shutil.copy(built / "one_rank", bundle)
         shutil.copy(ROOT / "pyproject.toml", bundle)
         for name in ("check.py", "journal.py", "planted.py"):

@@ -51,7 +51,7 @@ def stages(options: argparse.Namespace) -> list[Stage]:
     speed = [sys.executable, "benchmarks/gpu.py"]
     speed += ["tiny", "kernels", "--elements", "4096"] if options.rehearse else []
     speed += ["--without-torch"] if options.without_torch else []
-    with_nccl = {"RETAPE_MODULE_PATH": str(BUNDLE / "tests/cuda_double/with_nccl")}
+    with_nccl = {"RETAPE_MODULE_PATH": str(BUNDLE / "tests/cuda_mock/with_nccl")}
     on_a_card = [
         Stage("card", 80, [sys.executable, "-c", FIRST_USE], {}),
         Stage("ops", 120, [*PYTEST, *planted, TESTS, "-k", f"not ({training})"], {}),
@@ -78,7 +78,7 @@ def environment(rehearses: bool) -> dict[str, str]:
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
     if rehearses:
-        return {**os.environ, **settings, "RETAPE_MODULE_PATH": str(BUNDLE / "tests/cuda_double")}
+        return {**os.environ, **settings, "RETAPE_MODULE_PATH": str(BUNDLE / "tests/cuda_mock")}
     return {**os.environ, **settings, "RETAPE_REQUIRE_GPU": "1"}
 
 
@@ -158,7 +158,7 @@ def main() -> None:
     parser.add_argument("--logs", type=Path, required=True, help="the folder for the results")
     parser.add_argument("--only", nargs="+", metavar="STAGE", help="run only these stages")
     parser.add_argument("--without-torch", action="store_true", help="time retape alone")
-    parser.add_argument("--rehearse", action="store_true", help="run on the host's double")
+    parser.add_argument("--rehearse", action="store_true", help="run on the mock of CUDA")
     parser.add_argument("--plant", action="store_true", help="rehearse an illegal address too")
     options = parser.parse_args()
     options.rehearse |= options.plant

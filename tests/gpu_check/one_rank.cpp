@@ -1,6 +1,6 @@
 // Runs the NCCL plugin in a world of one rank, for which a process group never calls it.
 // With an argument, it then leaves the stream alone until the time limit ends the process: the
-// double's stream gets nowhere unless someone waits for it.
+// mock's stream gets nowhere unless someone waits for it.
 #include <unistd.h>
 
 #include <cstdio>

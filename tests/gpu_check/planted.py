@@ -1,4 +1,4 @@
-"""For a rehearsal on the double: a kernel reads an illegal address, between two sound tests."""
+"""For a rehearsal on the mock: a kernel reads an illegal address, between two sound tests."""
 
 import ctypes
 

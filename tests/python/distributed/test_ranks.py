@@ -20,9 +20,9 @@ def test_ranks_agree(mpirun, function, ranks):
 @pytest.mark.parametrize("function", ["collectives", "training"])
 def test_gpu_tensors_go_through_the_host_without_nccl(mpirun, monkeypatch, function):
     build = Path(retape.__file__).parents[2]
-    if not (build / "tests" / "cuda_double").exists():
-        pytest.skip("there is no double of CUDA beside an installed package")
-    monkeypatch.setenv("RETAPE_MODULE_PATH", str(build / "tests" / "cuda_double"))
+    if not (build / "tests" / "cuda_mock").exists():
+        pytest.skip("there is no mock of CUDA beside an installed package")
+    monkeypatch.setenv("RETAPE_MODULE_PATH", str(build / "tests" / "cuda_mock"))
     mpirun(2, function, "cuda")
 
 

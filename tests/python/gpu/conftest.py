@@ -1,4 +1,4 @@
-"""These tests run on the double that `make test` builds, or with RETAPE_REQUIRE_GPU=1 on a GPU."""
+"""These tests run on the mock that `make test` builds, or with RETAPE_REQUIRE_GPU=1 on a GPU."""
 
 import ctypes
 import os
@@ -8,16 +8,16 @@ import pytest
 
 import retape
 
-DOUBLE = Path(retape.__file__).parents[2] / "tests" / "cuda_double"
+MOCK = Path(retape.__file__).parents[2] / "tests" / "cuda_mock"
 IS_REAL = os.environ.get("RETAPE_REQUIRE_GPU") == "1"
 if not IS_REAL:
-    os.environ["RETAPE_MODULE_PATH"] = str(DOUBLE)
+    os.environ["RETAPE_MODULE_PATH"] = str(MOCK)
 
 
 @pytest.fixture(autouse=True)
 def _gpu():
-    if not IS_REAL and not DOUBLE.exists():
-        pytest.skip("there is no double of CUDA beside an installed package")
+    if not IS_REAL and not MOCK.exists():
+        pytest.skip("there is no mock of CUDA beside an installed package")
     yield
     retape.cuda.synchronize()
     retape.cuda.empty_cache()
@@ -31,11 +31,11 @@ class Counts(ctypes.Structure):
 
 
 @pytest.fixture
-def double():
-    """Calling it gives what the double has been asked to do since the last call."""
+def mock():
+    """Calling it gives what the mock has been asked to do since the last call."""
     if IS_REAL:
-        pytest.skip("only the double can show this")
-    counts = Counts.in_dll(ctypes.CDLL(DOUBLE / "libretape_cuda.so"), "cuda_double_counts")
+        pytest.skip("only the mock can show this")
+    counts = Counts.in_dll(ctypes.CDLL(MOCK / "libretape_cuda.so"), "cuda_mock_counts")
 
     def take():
         taken = {name: getattr(counts, name) for name, _ in Counts._fields_}

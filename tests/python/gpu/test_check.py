@@ -11,7 +11,7 @@ SOURCES = ROOT / "tests" / "gpu_check"
 
 
 @pytest.mark.skipif(not SOURCES.exists(), reason="the bundle is the check itself")
-def test_a_crash_names_its_test_and_the_others_stand(double, monkeypatch, tmp_path):
+def test_a_crash_names_its_test_and_the_others_stand(mock, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(SOURCES)
     check = importlib.import_module("check")
     dying = tmp_path / "test_dying.py"

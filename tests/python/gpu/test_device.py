@@ -102,8 +102,8 @@ def test_running_out_of_memory_can_be_recovered_from():
     assert retape.ones(3, device="cuda").sum().item() == 3
 
 
-def test_the_cache_gives_way_to_a_block_of_another_size(double):
-    for megabytes in (600, 700):  # The double has 1,024.
+def test_the_cache_gives_way_to_a_block_of_another_size(mock):
+    for megabytes in (600, 700):  # The mock has 1,024.
         assert retape.empty(megabytes << 18, device="cuda").is_cuda
     retape.cuda.empty_cache()
 
@@ -115,22 +115,22 @@ def test_dlpack_shares_memory():
     assert x.tolist() == [[0, 5, 0]] * 2
 
 
-def test_dlpack_orders_the_streams_unless_told_not_to(double):
+def test_dlpack_orders_the_streams_unless_told_not_to(mock):
     x = retape.zeros(2, device="cuda")
     for stream, events in [(None, 1), (2, 1), (-1, 0)]:
-        double()
+        mock()
         x.__dlpack__(stream=stream)
-        assert double()["launches"] == events
+        assert mock()["launches"] == events
     with pytest.raises(BufferError, match="no stream"):
         x.__dlpack__(stream=0)
 
 
-def test_a_bare_capsule_is_waited_for_and_an_array_is_not(double):
+def test_a_bare_capsule_is_waited_for_and_an_array_is_not(mock):
     x = retape.zeros(2, device="cuda")
     for source, waits in [(x, 0), (x.__dlpack__(stream=-1), 1)]:
-        double()
+        mock()
         assert retape.from_dlpack(source).is_cuda
-        assert double()["waits"] == waits
+        assert mock()["waits"] == waits
 
 
 @pytest.mark.parametrize(("copies", "flags"), [(None, 0), (False, 0), (True, 2)])
@@ -141,14 +141,14 @@ def test_dlpack_tells_of_a_copy(copies, flags):
     assert words[3] == flags
 
 
-def test_releases_of_shared_memory_share_a_wait_and_free_it_all(double):
+def test_releases_of_shared_memory_share_a_wait_and_free_it_all(mock):
     gc.collect()
     retape.cuda.empty_cache()
     before = retape.cuda.memory_allocated()
-    double()
+    mock()
     for _ in range(130):
         retape.from_dlpack(retape.empty(2, device="cuda"))
-    assert double()["waits"] == 4
+    assert mock()["waits"] == 4
     assert retape.cuda.memory_allocated() > before
     retape.cuda.empty_cache()
     assert retape.cuda.memory_allocated() == before
@@ -168,10 +168,10 @@ def test_a_fault_that_nobody_has_heard_of_fails_the_process():
     assert "7 is out of range" in done.stderr
 
 
-def test_an_op_leaves_the_threads_current_device_alone(double):
+def test_an_op_leaves_the_threads_current_device_alone(mock):
     assert retape.ones(2, device="cuda").sum().item() == 2
-    library = Path(retape.__file__).parents[2] / "tests/cuda_double/libretape_cuda.so"
-    assert ctypes.CDLL(library).cuda_double_contexts() == 0
+    library = Path(retape.__file__).parents[2] / "tests/cuda_mock/libretape_cuda.so"
+    assert ctypes.CDLL(library).cuda_mock_contexts() == 0
 
 
 def test_without_the_cache_a_block_has_its_exact_size_and_goes_back_at_once(monkeypatch):
@@ -219,8 +219,8 @@ except retape.DeviceError as error:
 
 
 @pytest.mark.parametrize(("part", "words"), [("driver", "no NVIDIA driver"), ("gpu", "no GPU")])
-def test_a_missing_part_is_named(double, monkeypatch, part, words):
-    monkeypatch.setenv("CUDA_DOUBLE_LACKS", part)
+def test_a_missing_part_is_named(mock, monkeypatch, part, words):
+    monkeypatch.setenv("CUDA_MOCK_LACKS", part)
     assert words in run_script(ASK)
 
 
@@ -230,7 +230,7 @@ def test_a_module_that_cannot_be_loaded_is_named(monkeypatch, tmp_path):
     assert "the plugin is missing: libretape_cuda.so can't be loaded" in run_script(ASK)
 
 
-def test_the_doubles_memory_is_out_of_the_hosts_reach(double):
+def test_the_mocks_memory_is_out_of_the_hosts_reach(mock):
     script = "x = retape.ones(1).cuda(); x.item(); ctypes.string_at(x.data_ptr(), 4)"
     done = subprocess.run([sys.executable, "-c", f"import ctypes, retape; {script}"], check=False)
     assert done.returncode == -11

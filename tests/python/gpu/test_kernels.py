@@ -67,7 +67,7 @@ def test_packs_of_elements_at_any_alignment(start, length):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(("terms", "start"), [(6, 0), (68, 0), (68, 1)])
 def test_a_bias_and_an_epilogue_go_with_the_product(monkeypatch, lacks, dtype, terms, start):
-    monkeypatch.setenv("CUDA_DOUBLE_LACKS", lacks)
+    monkeypatch.setenv("CUDA_MOCK_LACKS", lacks)
 
     def function(x, weight, bias, other):
         def layer(shift):

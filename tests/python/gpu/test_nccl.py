@@ -1,4 +1,4 @@
-"""The NCCL plugin, on the double's NCCL."""
+"""The NCCL plugin, on the mock's NCCL."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ import pytest
 
 import retape
 
-DOUBLE = Path(retape.__file__).parents[2] / "tests" / "cuda_double"
+MOCK = Path(retape.__file__).parents[2] / "tests" / "cuda_mock"
 ALL_REDUCE = """
 import retape
 retape.distributed.init_process_group()
@@ -18,12 +18,12 @@ retape.distributed.all_reduce(retape.ones(2, device="cuda"))
 """
 
 pytestmark = [
-    pytest.mark.usefixtures("double"),
-    pytest.mark.skipif(not (DOUBLE / "one_rank").exists(), reason="the bundle has a stage for it"),
+    pytest.mark.usefixtures("mock"),
+    pytest.mark.skipif(not (MOCK / "one_rank").exists(), reason="the bundle has a stage for it"),
 ]
 
 
-def run(*command, plugins=DOUBLE / "with_nccl", **settings):
+def run(*command, plugins=MOCK / "with_nccl", **settings):
     env = {**os.environ, "RETAPE_MODULE_PATH": str(plugins), **settings}
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
     return done.returncode, done.stdout + done.stderr
@@ -37,30 +37,30 @@ def on_two_ranks(plugins):
 
 
 def test_the_collectives_of_one_rank_keep_their_values():
-    assert run(DOUBLE / "one_rank") == (0, "the values came through\n")
+    assert run(MOCK / "one_rank") == (0, "the values came through\n")
 
 
 def test_an_exchange_that_never_ends_ends_the_process():
-    status, output = run(DOUBLE / "one_rank", "stall")
+    status, output = run(MOCK / "one_rank", "stall")
     assert status == 1
     assert "has not ended in 0.5 s" in output
 
 
 def test_a_failure_aborts_the_communicator_once():
-    status, output = run(DOUBLE / "one_rank", CUDA_DOUBLE_LACKS="network")
+    status, output = run(MOCK / "one_rank", CUDA_MOCK_LACKS="network")
     assert (status, output.count("is aborted")) == (1, 1)
     assert "NCCL failed: unhandled system error" in output
 
 
 def test_ranks_that_share_a_gpu_are_told_to_choose():
-    status, output = on_two_ranks(DOUBLE / "with_nccl")
+    status, output = on_two_ranks(MOCK / "with_nccl")
     assert status != 0
     assert "ranks 0 and 1 use the same GPU" in output
 
 
 def test_a_plugin_that_cannot_be_loaded_is_named(tmp_path):
     for name in ("libretape_cuda.so", "libretape_mpi.so"):
-        (tmp_path / name).symlink_to(DOUBLE / name)
+        (tmp_path / name).symlink_to(MOCK / name)
     (tmp_path / "libretape_nccl.so").touch()
     status, output = on_two_ranks(tmp_path)
     assert status == 0

@@ -112,12 +112,12 @@ THROUGH_THE_HOST = re.compile(
 )
 
 
-def test_only_the_listed_ops_go_through_the_host(double):
+def test_only_the_listed_ops_go_through_the_host(mock):
     def waits(row):
         function, inputs = row.function(OnGpu()), moved(row.tensors(retape, requires_grad=True))
-        double()
+        mock()
         (with_derivatives(retape, function) if row in DIFFERENTIABLE else function)(*inputs)
-        return double()["waits"] > 0
+        return mock()["waits"] > 0
 
     waiting = [row for row in ROWS if row.replayable and waits(row)]
     unlisted = {row.source for row in waiting if not THROUGH_THE_HOST.search(str(row))}

@@ -109,16 +109,16 @@ def test_a_transformer_and_lbfgs_follow_the_cpu():
     assert_same(run(copy.deepcopy(model).cuda(), "cuda"), run(model, "cpu"))
 
 
-def test_a_warm_step_is_one_graph_between_two_copies(double):
+def test_a_warm_step_is_one_graph_between_two_copies(mock):
     model = perceptron(dropout=0.5).cuda()
     step = retape.compile(step_of(model, optim.Adam(model.parameters())))
     batches = [(normal(6, 5, seed=i).cuda(), normal(6, 3).cuda()) for i in range(10)]
     for batch in batches[:6]:
         step(*batch)
-    double()
+    mock()
     for batch in batches[6:]:
         step(*batch)
-    assert double().items() > {"launches": 12, "graphs": 4, "waits": 0, "allocations": 0}.items()
+    assert mock().items() > {"launches": 12, "graphs": 4, "waits": 0, "allocations": 0}.items()
 
 
 def test_a_plan_may_cross_between_devices_and_write_its_arguments():

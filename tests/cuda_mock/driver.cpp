@@ -6,7 +6,7 @@
 
 #include "device.h"
 
-namespace cuda_double {
+namespace cuda_mock {
 namespace {
 
 int the_context;
@@ -36,15 +36,15 @@ cudaError_t pop(void** context) {
 }
 
 }  // namespace
-}  // namespace cuda_double
+}  // namespace cuda_mock
 
-int cuda_double_contexts() { return cuda_double::depth; }
+int cuda_mock_contexts() { return cuda_mock::depth; }
 
 void* retape::kernel::cuda::driver_symbol(const char* name) {
   const std::string_view wanted = name;
-  if (wanted == "cuDeviceGet") return reinterpret_cast<void*>(cuda_double::get_device);
-  if (wanted == "cuDevicePrimaryCtxRetain") return reinterpret_cast<void*>(cuda_double::retain);
-  if (wanted == "cuCtxPushCurrent_v2") return reinterpret_cast<void*>(cuda_double::push);
-  if (wanted == "cuCtxPopCurrent_v2") return reinterpret_cast<void*>(cuda_double::pop);
+  if (wanted == "cuDeviceGet") return reinterpret_cast<void*>(cuda_mock::get_device);
+  if (wanted == "cuDevicePrimaryCtxRetain") return reinterpret_cast<void*>(cuda_mock::retain);
+  if (wanted == "cuCtxPushCurrent_v2") return reinterpret_cast<void*>(cuda_mock::push);
+  if (wanted == "cuCtxPopCurrent_v2") return reinterpret_cast<void*>(cuda_mock::pop);
   return nullptr;
 }

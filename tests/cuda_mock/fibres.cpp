@@ -11,7 +11,7 @@
 
 #include "device.h"
 
-namespace cuda_double {
+namespace cuda_mock {
 namespace {
 
 using retape::kernel::cuda::most_threads;
@@ -43,7 +43,7 @@ std::array<Fibre, most_threads> fibres;
 jmp_buf scheduler;
 
 [[noreturn]] void refuse_divergence() {
-  std::fputs("cuda double: not all threads come to a barrier or a shuffle\n", stderr);
+  std::fputs("cuda mock: not all threads come to a barrier or a shuffle\n", stderr);
   std::abort();
 }
 
@@ -127,4 +127,4 @@ void run_grid(int blocks, int threads, const std::function<void()>& body) {
   }
 }
 
-}  // namespace cuda_double
+}  // namespace cuda_mock

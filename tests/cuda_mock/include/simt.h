@@ -12,7 +12,7 @@
 #define RETAPE_DEVICE_OUTLINED
 #define RETAPE_ROLLED
 
-namespace cuda_double {
+namespace cuda_mock {
 
 struct Position {
   int thread;
@@ -28,19 +28,19 @@ void barrier();
 std::uint32_t shuffle_xor(std::uint32_t word, int mask);
 cudaError_t launch(int blocks, int threads, cudaStream_t stream, std::function<void()> body);
 
-}  // namespace cuda_double
+}  // namespace cuda_mock
 
 namespace retape::kernel::cuda {
 
 inline constexpr int warp_size = 32;
 inline constexpr int most_threads = 256;
 
-inline int thread_index() { return cuda_double::position.thread; }
-inline int block_size() { return cuda_double::position.threads; }
-inline int block_index() { return cuda_double::position.block; }
-inline int grid_size() { return cuda_double::position.blocks; }
+inline int thread_index() { return cuda_mock::position.thread; }
+inline int block_size() { return cuda_mock::position.threads; }
+inline int block_index() { return cuda_mock::position.block; }
+inline int grid_size() { return cuda_mock::position.blocks; }
 
-using cuda_double::barrier, cuda_double::shuffle_xor;
+using cuda_mock::barrier, cuda_mock::shuffle_xor;
 
 template <class T, int count>
 T* shared_array() {
@@ -58,14 +58,14 @@ inline bool arrive(unsigned* count, unsigned blocks) {
 template <class T, class Other>
 T* aligned(Other* address) {
   if (reinterpret_cast<std::uintptr_t>(address) % alignof(T) != 0)
-    cuda_double::crash(cudaErrorMisalignedAddress);
+    cuda_mock::crash(cudaErrorMisalignedAddress);
   return reinterpret_cast<T*>(address);
 }
 
 template <class Body>
 cudaError_t launch_blocks(int blocks, int threads, cudaStream_t stream, Body body) {
   static_assert(sizeof body <= 4096 && std::is_trivially_copyable_v<Body>);
-  return cuda_double::launch(blocks, threads, stream, [body] { body(); });
+  return cuda_mock::launch(blocks, threads, stream, [body] { body(); });
 }
 
 }  // namespace retape::kernel::cuda

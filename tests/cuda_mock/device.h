@@ -1,4 +1,4 @@
-// The double's card. Its memory can't be touched except while its stream runs, and the stream runs
+// The mock's card. Its memory can't be touched except while its stream runs, and the stream runs
 // as late as it may: when someone waits for it.
 #pragma once
 
@@ -8,12 +8,12 @@
 #include <functional>
 #include <string_view>
 
-namespace cuda_double {
+namespace cuda_mock {
 
 /// Whether the bytes lie within one allocation.
 bool is_on_device(const void* first, std::size_t bytes);
 bool is_capturing(cudaStream_t stream);
-/// Whether `CUDA_DOUBLE_LACKS` names the part: "driver", "gpu", "network" or "epilogues".
+/// Whether `CUDA_MOCK_LACKS` names the part: "driver", "gpu", "network" or "epilogues".
 bool lacks(std::string_view part);
 /// The error that any call on the card gives: the thread has no context, or a kernel has crashed.
 cudaError_t readiness();
@@ -31,8 +31,8 @@ struct Counts {
   std::int64_t graph_nodes;  ///< The launches within the graphs that have been launched.
 };
 
-}  // namespace cuda_double
+}  // namespace cuda_mock
 
-extern "C" cuda_double::Counts cuda_double_counts;
+extern "C" cuda_mock::Counts cuda_mock_counts;
 /// How many contexts the thread has pushed.
-extern "C" int cuda_double_contexts();
+extern "C" int cuda_mock_contexts();

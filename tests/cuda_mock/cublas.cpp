@@ -52,7 +52,7 @@ struct Matrices {
   bool is_valid(int64_t batch) const {
     const int64_t size = retape::itemsize(dtype);
     return has_valid_sizes() && has_alignment(data, size) &&
-           cuda_double::is_on_device(data, (offset(batch - 1, rows - 1, columns - 1) + 1) * size);
+           cuda_mock::is_on_device(data, (offset(batch - 1, rows - 1, columns - 1) + 1) * size);
   }
 
   // Calls `visit(element, its place in a dense column-major matrix)`.
@@ -130,14 +130,14 @@ bool are_supported(cublasComputeType_t compute, cudaDataType_t factors, cudaData
 }
 
 cublasStatus_t submit(cudaStream_t stream, std::function<void()> work) {
-  return cuda_double::enqueue(stream, std::move(work)) == cudaSuccess
+  return cuda_mock::enqueue(stream, std::move(work)) == cudaSuccess
              ? CUBLAS_STATUS_SUCCESS
              : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 cublasStatus_t submit(cublasHandle_t handle, std::function<void()> work) {
   // Without a workspace of the caller's, it would allocate one.
-  if (cuda_double::is_capturing(handle->stream) && !handle->has_workspace)
+  if (cuda_mock::is_capturing(handle->stream) && !handle->has_workspace)
     return CUBLAS_STATUS_EXECUTION_FAILED;
   return submit(handle->stream, std::move(work));
 }
@@ -178,7 +178,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::size_t bytes) {
-  handle->has_workspace = cuda_double::is_on_device(workspace, bytes) &&
+  handle->has_workspace = cuda_mock::is_on_device(workspace, bytes) &&
                           reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0;
   return handle->has_workspace ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
@@ -220,7 +220,7 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t tran
                   {nullptr, dtype_for(b_type), transb, k, n, ldb, 0}, beta,
                   {nullptr, dtype_for(c_type), CUBLAS_OP_N, m, n, ldc, 0});
   const auto is_table = [&](const void* table) {
-    return cuda_double::is_on_device(table, batch * sizeof(void*));
+    return cuda_mock::is_on_device(table, batch * sizeof(void*));
   };
   if (batch < 1 || !product.a.has_valid_sizes() || !product.b.has_valid_sizes() ||
       !product.c.has_valid_sizes() || !is_table(a) || !is_table(b) || !is_table(c)) {
@@ -232,10 +232,10 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t tran
       product.a.data = const_cast<void*>(a[item]);
       product.b.data = const_cast<void*>(b[item]);
       product.c.data = product.d.data = c[item];
-      if (!product.is_valid(1)) cuda_double::crash(cudaErrorIllegalAddress);
+      if (!product.is_valid(1)) cuda_mock::crash(cudaErrorIllegalAddress);
       if (is_fast && !(has_alignment(a[item], 16) && has_alignment(b[item], 16) &&
                        has_alignment(c[item], 16))) {
-        cuda_double::crash(cudaErrorMisalignedAddress);
+        cuda_mock::crash(cudaErrorMisalignedAddress);
       }
       product.run(0);
     }
@@ -294,8 +294,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtMatmulPreference_t preference, int wanted, cublasLtMatmulHeuristicResult_t* results,
     int* found) {
   *found = 0;
-  if (wanted < 1 || cuda_double::readiness() != cudaSuccess) return CUBLAS_STATUS_INVALID_VALUE;
-  if (cuda_double::lacks("epilogues")) return CUBLAS_STATUS_NOT_SUPPORTED;
+  if (wanted < 1 || cuda_mock::readiness() != cudaSuccess) return CUBLAS_STATUS_INVALID_VALUE;
+  if (cuda_mock::lacks("epilogues")) return CUBLAS_STATUS_NOT_SUPPORTED;
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(operation->bias) | 256;
   results[(*found)++].algo = {*preference, address & -address};
   return CUBLAS_STATUS_SUCCESS;
@@ -325,10 +325,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   const auto [m, n, k] = std::array{product.d.rows, product.d.columns, product.a.columns};
   const bool has_valid_bias =
       !product.bias || (has_alignment(product.bias, algo->bias_alignment) &&
-                        cuda_double::is_on_device(product.bias, m * itemsize(product.d.dtype)));
+                        cuda_mock::is_on_device(product.bias, m * itemsize(product.d.dtype)));
   if (!has_shape(product.a, m, k) || !has_shape(product.b, k, n) || !has_shape(product.c, m, n) ||
       !product.is_valid(1) || !has_valid_bias || workspace_bytes < algo->needs.workspace_bytes ||
-      !has_alignment(workspace, 256) || !cuda_double::is_on_device(workspace, workspace_bytes)) {
+      !has_alignment(workspace, 256) || !cuda_mock::is_on_device(workspace, workspace_bytes)) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
   return submit(stream, [=] { product.run(0); });

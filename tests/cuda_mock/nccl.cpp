@@ -33,7 +33,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 
 ncclResult_t ncclCommInitRank(ncclComm_t* world, int size, ncclUniqueId id, int rank) {
   static ncclComm only;
-  if (cuda_double::readiness() != cudaSuccess) return ncclUnhandledCudaError;
+  if (cuda_mock::readiness() != cudaSuccess) return ncclUnhandledCudaError;
   if (size != 1 || rank != 0 || id.internal[0] == 0) return ncclInvalidUsage;
   *world = &only;
   return ncclSuccess;
@@ -42,13 +42,13 @@ ncclResult_t ncclCommInitRank(ncclComm_t* world, int size, ncclUniqueId id, int 
 ncclResult_t ncclCommAbort(ncclComm_t world) {
   require_alive(world);
   world->is_aborted = true;
-  std::puts("cuda double: the communicator is aborted");
+  std::puts("cuda mock: the communicator is aborted");
   return ncclSuccess;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t world, ncclResult_t* error) {
   require_alive(world);
-  *error = cuda_double::lacks("network") ? ncclSystemError : ncclSuccess;
+  *error = cuda_mock::lacks("network") ? ncclSystemError : ncclSuccess;
   return ncclSuccess;
 }
 
@@ -58,9 +58,9 @@ ncclResult_t ncclAllGather(const void* from, void* to, std::size_t count, ncclDa
   const std::size_t bytes = count * (type <= ncclUint8                          ? 1
                                      : type == ncclInt32 || type == ncclFloat32 ? 4
                                                                                 : 8);
-  if (!cuda_double::is_on_device(from, bytes) || !cuda_double::is_on_device(to, bytes))
+  if (!cuda_mock::is_on_device(from, bytes) || !cuda_mock::is_on_device(to, bytes))
     return ncclInvalidArgument;
-  const cudaError_t status = cuda_double::enqueue(stream, [=] { std::memmove(to, from, bytes); });
+  const cudaError_t status = cuda_mock::enqueue(stream, [=] { std::memmove(to, from, bytes); });
   return status == cudaSuccess ? ncclSuccess : ncclUnhandledCudaError;
 }
 

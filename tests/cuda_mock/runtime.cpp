@@ -17,7 +17,7 @@
 
 #include "device.h"
 
-cuda_double::Counts cuda_double_counts;
+cuda_mock::Counts cuda_mock_counts;
 
 using Work = std::vector<std::function<void()>>;
 
@@ -34,7 +34,7 @@ struct CUgraphExec_st {
   std::shared_ptr<const Work> work;
 };
 
-namespace cuda_double {
+namespace cuda_mock {
 namespace {
 
 constexpr std::size_t capacity = std::size_t{1} << 30;
@@ -94,7 +94,7 @@ void run_until(std::size_t position) {
 
 cudaError_t wait_until(std::size_t position) {
   if (const cudaError_t status = readiness_to_block()) return status;
-  ++cuda_double_counts.waits;
+  ++cuda_mock_counts.waits;
   run_until(position);
   return readiness();
 }
@@ -104,12 +104,12 @@ cudaError_t wait() { return wait_until(end_of_queue()); }
 }  // namespace
 
 bool lacks(std::string_view part) {
-  const char* lacking = std::getenv("CUDA_DOUBLE_LACKS");
+  const char* lacking = std::getenv("CUDA_MOCK_LACKS");
   return lacking && lacking == part;
 }
 
 cudaError_t readiness() {
-  return cuda_double_contexts() == 0 ? cudaErrorDeviceUninitialized : card().crash.load();
+  return cuda_mock_contexts() == 0 ? cudaErrorDeviceUninitialized : card().crash.load();
 }
 
 void crash(cudaError_t error) {
@@ -133,7 +133,7 @@ cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
     stream->captured->push_back(std::move(work));
     return cudaSuccess;
   }
-  ++cuda_double_counts.launches;
+  ++cuda_mock_counts.launches;
   card().pending.push_back(std::move(work));
   if (card().pending.size() > 1000) run_until(end_of_queue());
   return cudaSuccess;
@@ -145,9 +145,9 @@ cudaError_t launch(int blocks, int threads, cudaStream_t stream, std::function<v
   return enqueue(stream, [=] { run_grid(blocks, threads, body); });
 }
 
-}  // namespace cuda_double
+}  // namespace cuda_mock
 
-using namespace cuda_double;  // NOLINT(google-build-using-namespace)
+using namespace cuda_mock;  // NOLINT(google-build-using-namespace)
 
 cudaError_t cudaDriverGetVersion(int* version) {
   *version = lacks("driver") ? 0 : 13000;
@@ -160,7 +160,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  *properties = {"the host's double of a GPU", "the only one"};
+  *properties = {"a mock of a GPU", "the only one"};
   return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
@@ -177,7 +177,7 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t error) {
   if (error == cudaErrorIllegalAddress) return "an illegal memory access was encountered";
   static char text[32];
-  std::snprintf(text, sizeof text, "the double's error %d", error);
+  std::snprintf(text, sizeof text, "the mock's error %d", error);
   return text;
 }
 
@@ -191,7 +191,7 @@ cudaError_t cudaMalloc(void** block, std::size_t bytes) {
   }
   if (static_cast<std::size_t>(card().memory + capacity - start) < bytes)
     return cudaErrorMemoryAllocation;
-  ++cuda_double_counts.allocations;
+  ++cuda_mock_counts.allocations;
   card().blocks[start] = bytes;
   card().pending.emplace_back(
       [=] { std::memset(start, 0xFF, std::min<std::size_t>(bytes, 1 << 20)); });
@@ -296,8 +296,8 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  ++cuda_double_counts.graph_launches;
-  cuda_double_counts.graph_nodes += std::ssize(*executable->work);
+  ++cuda_mock_counts.graph_launches;
+  cuda_mock_counts.graph_nodes += std::ssize(*executable->work);
   return enqueue(stream, [all = executable->work] {
     for (const auto& work : *all) work();
   });
