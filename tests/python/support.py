@@ -1,5 +1,6 @@
 """What tests share. A `lib` is retape or torch, so that one function runs on both."""
 
+import copy
 import itertools
 import re
 import subprocess
@@ -75,13 +76,31 @@ def leaves(tree):
     return [] if tree is None else [tree]
 
 
-def compare_layers(torch, make, shapes, call=lambda layer, *inputs: layer(*inputs), orders=1):
-    """`make(lib)` has PyTorch's keys, and in float64 its results and their gradients."""
-    ours, theirs = make(retape).double(), make(torch).double()
-    assert list(ours.state_dict()) == list(theirs.state_dict())
+def call_plainly(layer, *inputs):
+    return layer(*inputs)
+
+
+def check_gradients(layer, shapes, call=call_plainly):
+    """Those of a float64 layer's inputs and parameters, against finite differences."""
+
+    def function(*variables):
+        return [y for y in leaves(call(layer, *variables[: len(shapes)])) if y.is_floating_point()]
+
+    inputs = [normal(*shape, seed=seed, dtype="float64") for seed, shape in enumerate(shapes)]
+    variables = [*(x.requires_grad_() for x in inputs), *layer.parameters()]
+    assert retape.gradcheck(function, variables, fast_mode=True)
+
+
+def compare_layers(torch, make, shapes, call=call_plainly, orders=1):
+    """In float64, the gradients of `make(lib)` agree with finite differences. Its keys, results
+    and gradients are PyTorch's."""
+    ours = make(retape).double()
     with retape.no_grad():
         for parameter in ours.parameters():
             parameter += retape.randn_like(parameter) * 0.02  # No bias stays zero.
+    check_gradients(copy.deepcopy(ours), shapes, call)
+    theirs = make(torch).double()
+    assert list(ours.state_dict()) == list(theirs.state_dict())
     theirs.load_state_dict({k: torch.from_numpy(to_array(v)) for k, v in ours.state_dict().items()})
 
     def results(lib, layer):

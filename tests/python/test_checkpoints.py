@@ -74,6 +74,7 @@ def test_the_safetensors_package_reads_our_files(path):
     assert_same([theirs[f"dtypes.{i}"] for i in range(len(DTYPES))], everything()["dtypes"])
 
 
+@pytest.mark.usefixtures("needs_torch")
 def test_weights_go_to_pytorch_and_back(torch, path):
     import safetensors.torch
 

@@ -78,7 +78,7 @@ OLD_STYLE = """
 """
 
 
-@pytest.mark.usefixtures("torch")
+@pytest.mark.usefixtures("needs_torch")
 def test_a_script_in_the_old_style_gives_what_it_gives_in_pytorch(tmp_path):
     pytest.importorskip("einops")
     ours = json.loads(output_of(tmp_path, OLD_STYLE))
@@ -186,7 +186,7 @@ def test_installing_adds_nothing_to_retapes_modules():
     """)
 
 
-@pytest.mark.usefixtures("torch")
+@pytest.mark.usefixtures("needs_torch")
 def test_installing_after_pytorch_is_refused():
     with pytest.raises(retape.Error, match="imported already"):
         retape.compat.install()

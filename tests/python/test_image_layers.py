@@ -3,7 +3,7 @@
 import pytest
 
 import retape
-from support import assert_same, normal
+from support import assert_same, check_gradients, normal
 
 LAYERS = {
     "Conv2d(4, 6, (3, 2), 2, 1, groups=2)": (3, 4, 7, 8),
@@ -24,6 +24,11 @@ LAYERS = {
     "BatchNorm1d(4, track_running_stats=False)": (5, 4),
     "GroupNorm(2, 4)": (3, 4, 7),
 }
+
+
+@pytest.mark.parametrize("source", LAYERS)
+def test_a_layers_gradients_agree_with_finite_differences(source):
+    check_gradients(eval(source, vars(retape.nn).copy()).double(), [LAYERS[source]])
 
 
 @pytest.mark.parametrize("source", LAYERS)

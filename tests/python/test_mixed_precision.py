@@ -26,6 +26,7 @@ def test_every_float_rounds_as_in_pytorch(torch, name):
 
 
 @HALVES
+@pytest.mark.usefixtures("needs_torch")
 def test_halves_survive_files_pickles_and_dlpack(torch, tmp_path, name):
     x = normal(3, 5).to(getattr(retape, name))
     retape.save({"x": x}, tmp_path / "x")

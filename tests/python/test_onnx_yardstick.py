@@ -81,7 +81,9 @@ def test_pytorchs_gives_its_outputs_and_gradients(torch, make, tmp_path, name, d
         assert_near(ours[key].grad.numpy(), parameter.grad.numpy())
 
 
-@pytest.mark.skipif("RETAPE_MINILM" not in os.environ, reason="RETAPE_MINILM names no model.onnx")
+@pytest.mark.skipif(
+    "RETAPE_MINILM" not in os.environ, reason="RETAPE_MINILM names no model: .ci/run fetches it"
+)
 def test_minilm_gives_onnx_runtimes_embeddings_through_our_own_ops():
     path = os.environ["RETAPE_MINILM"]
     tokens = np.random.default_rng(0).integers(1000, 30000, (3, 11))

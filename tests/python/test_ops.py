@@ -2,6 +2,7 @@
 
 import pytest
 
+import numpy_reference
 import ops
 import retape
 from support import assert_same, gear_of, normal
@@ -40,38 +41,57 @@ def with_derivatives(lib, function, orders=2):
     return run
 
 
+def references(torch, run):
+    """`run(lib)` for NumPy if it has the ops, and for PyTorch if it is there. Or else it skips."""
+    try:
+        found = [run(numpy_reference)]
+    except numpy_reference.Unsupported:
+        return [run(torch)]
+    return [*found, run(torch)] if torch else found
+
+
 @each(ROWS)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_values_and_dtypes_are_pytorchs(torch, row, dtype):
-    ours, theirs = (row.function(lib)(*row.tensors(lib, dtype)) for lib in (retape, torch))
-    assert_same(ours, theirs)
+def test_values_and_dtypes_are_those_of_the_references(torch, row, dtype):
+    def run(lib):
+        return row.function(lib)(*row.tensors(lib, dtype))
+
+    ours = run(retape)
+    for expected in references(torch, run):
+        assert_same(ours, expected)
+
+
+def test_numpy_has_the_ops_of_most_rows():
+    lacking = 0
+    for row in ROWS:
+        try:
+            row.function(numpy_reference)(*row.tensors(numpy_reference))
+        except numpy_reference.Unsupported:
+            lacking += 1
+    assert lacking < len(ROWS) / 2
 
 
 @each(DIFFERENTIABLE)
-def test_first_and_second_derivatives_are_pytorchs(torch, row):
-    ours, theirs = (
-        with_derivatives(lib, row.function(lib), row.orders)(*row.tensors(lib, requires_grad=True))
-        for lib in (retape, torch)
-    )
-    assert_same(ours, theirs)
+def test_two_orders_of_derivatives_agree_with_finite_differences_and_pytorch(torch, row):
+    def run(lib):
+        function = with_derivatives(lib, row.function(lib), row.orders)
+        return function(*row.tensors(lib, requires_grad=True))
 
-
-@each([row for row in DIFFERENTIABLE if row.smooth])
-def test_derivatives_agree_with_finite_differences(row):
     function, inputs = row.function(retape), row.tensors(retape, requires_grad=True)
-    if any(output.requires_grad for output in as_tuple(function(*inputs))):
+    if row.smooth and any(output.requires_grad for output in as_tuple(function(*inputs))):
         assert retape.gradcheck(function, inputs)
         assert retape.gradgradcheck(function, inputs)
+    if torch or not row.smooth:
+        assert_same(run(retape), run(torch))
 
 
 @each([row for row in DIFFERENTIABLE if "::-1" not in row.source])  # A copy in PyTorch.
-def test_a_result_that_is_no_view_in_pytorch_is_the_base_of_its_views(torch, row):
-    ours, theirs = (
-        as_tuple(row.function(lib)(*row.tensors(lib, requires_grad=True)))
-        for lib in (retape, torch)
-    )
-    for result, reference in zip(ours, theirs, strict=True):
-        if getattr(result, "grad_fn", None) is not None and reference._base is None:
+def test_a_result_that_is_no_view_in_a_reference_is_the_base_of_its_views(torch, row):
+    def run(lib):
+        return as_tuple(row.function(lib)(*row.tensors(lib, requires_grad=True)))
+
+    for result, *expected in zip(run(retape), *references(torch, run), strict=True):
+        if getattr(result, "grad_fn", None) is not None and any(x._base is None for x in expected):
             total = result[...].add_(1).sum()
             assert (retape.autograd.grad(total, result)[0] == 1).all()
 

@@ -18,7 +18,10 @@ def resnet_of(lib, monkeypatch):
         return runpy.run_path(models.__file__)["resnet18"]().eval()
 
 
-@pytest.mark.skipif("RETAPE_RESNET18" not in os.environ, reason="the weights are not at hand")
+@pytest.mark.skipif(
+    "RETAPE_RESNET18" not in os.environ,
+    reason="RETAPE_RESNET18 names no weights: .ci/run fetches them",
+)
 def test_published_weights_give_pytorchs_logits(torch, monkeypatch):
     path = os.environ["RETAPE_RESNET18"]
     ours, theirs = resnet_of(retape, monkeypatch), resnet_of(torch, monkeypatch)

@@ -153,9 +153,9 @@ def test_a_script_may_set_pytorchs_switches():
 
 
 def test_a_long_plan_lets_go_of_the_interpreter_after_a_subinterpreter_has_existed():
-    pytest.importorskip("_xxsubinterpreters")
-    run_script("""
-        import _xxsubinterpreters as interpreters, retape
+    module = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+    run_script(f"""
+        import {module} as interpreters, retape
         interpreters.destroy(interpreters.create())
         solve = retape.compile(lambda x: retape.linalg.inv(x @ x) @ x)
         for _ in range(5):

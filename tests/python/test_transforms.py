@@ -33,28 +33,55 @@ def test_in_dims_and_out_dims_nest_as_the_arguments_do(torch):
     on_both(torch, program)
 
 
-def transforms(lib):
+class ByBackwardPasses:
+    """The transforms as loops over plain backward passes, with no interpreter."""
+
+    @staticmethod
+    def jacrev(f):
+        def jacobian(x):
+            x = x.clone() if x.requires_grad else x.detach().requires_grad_()
+            y = f(x)
+            rows = [retape.autograd.grad(y_i, x, create_graph=True)[0] for y_i in y.flatten()]
+            return retape.stack(rows).view(*y.shape, *x.shape)
+
+        return jacobian
+
+    grad = jacfwd = jacrev
+
+    @classmethod
+    def jvp(cls, f, primals, tangents):
+        return None, cls.jacrev(f)(*primals) @ tangents[0]
+
+    @staticmethod
+    def vmap(f, dim):
+        return lambda x: retape.stack([f(example) for example in x.unbind(dim)])
+
+
+def transforms(lib, func):
     """Each takes a function of one tensor to another."""
 
     def jvp(f):
-        return lambda x: lib.func.jvp(f, (x,), (x.cos(),))[1]
+        return lambda x: func.jvp(f, (x,), (x.cos(),))[1]
 
     def grad(f):
-        return lib.func.grad(lambda x: f(x).sin().sum())
+        return func.grad(lambda x: f(x).sin().sum())
 
     def mapped(f):
-        return lambda x: lib.vmap(f, 1)(lib.stack([x, x.sin()], 1)).prod(0)
+        return lambda x: func.vmap(f, 1)(lib.stack([x, x.sin()], 1)).prod(0)
 
     def diagonal_of(jacobian):
         return lambda f: lambda x: (jacobian(f)(x) * x).sum(-1)
 
-    jacobians = {"jacrev": diagonal_of(lib.func.jacrev), "jacfwd": diagonal_of(lib.func.jacfwd)}
+    jacobians = {"jacrev": diagonal_of(func.jacrev), "jacfwd": diagonal_of(func.jacfwd)}
     return {"jvp": jvp, "grad": grad, "vmap": mapped, **jacobians}
 
 
-@pytest.mark.parametrize("order", [*itertools.product(transforms(retape), repeat=3)], ids="-".join)
+ORDERS = list(itertools.product(transforms(retape, func), repeat=3))
+
+
+@pytest.mark.parametrize("order", ORDERS, ids="-".join)
 def test_transforms_nest_in_any_order(torch, order):
-    def program(lib):
+    def program(lib, func):
         weight = real(3, 3, seed=1, lib=lib).requires_grad_()
 
         def function(x):
@@ -63,11 +90,14 @@ def test_transforms_nest_in_any_order(torch, order):
             return y
 
         for name in order:
-            function = transforms(lib)[name](function)
+            function = transforms(lib, func)[name](function)
         result = function(real(3, lib=lib))
         return result, lib.autograd.grad(result.square().sum(), weight)
 
-    on_both(torch, program)
+    found = program(retape, func)
+    assert_same(found, program(retape, ByBackwardPasses))
+    if torch:
+        assert_same(found, program(torch, torch.func))
 
 
 def test_an_inner_tangent_is_not_confused_with_an_outer_one():
@@ -277,14 +307,16 @@ def test_a_function_may_give_its_own_rules():
     assert_same(func.jacfwd(func.jacfwd(SineWithRules.apply))(x[0, 0]), -x[0, 0].sin())
 
 
-@pytest.mark.parametrize("order", [*itertools.product(transforms(retape), repeat=2)], ids="-".join)
+@pytest.mark.parametrize(
+    "order", [*itertools.product(transforms(retape, func), repeat=2)], ids="-".join
+)
 def test_a_function_of_ops_is_transformed_as_its_ops_are(order):
     def program(scaled_exp):
         def function(x):
             return scaled_exp(x, x.sum() + 3)
 
         for name in order:
-            function = transforms(retape)[name](function)
+            function = transforms(retape, func)[name](function)
         return function(real(3))
 
     assert_same(program(ScaledExp.apply), program(lambda x, scale: x.exp() * scale))

@@ -27,9 +27,14 @@ def test_twenty_steps_follow_pytorchs_losses(torch, monkeypatch, name, sizes):
         batches = measure.tensors(lib.from_numpy, name, form)[:2]
         return np.array([step(*batch).item() for batch in batches * 10])
 
+    def assert_follows(found, expected):
+        fall = expected[0] - expected[-2]
+        assert fall > 0
+        # Within a hundredth of what the steps have changed, so that doing nothing can't pass.
+        np.testing.assert_allclose(found, expected, rtol=0, atol=fall / 100)
+
+    eager, compiled = losses(retape), losses(retape, retape.compile)
+    assert_follows(compiled, eager)
     expected = losses(torch)
-    fall = expected[0] - expected[-2]
-    assert fall > 0
-    # Within a hundredth of what the steps have changed, so that doing nothing can't pass.
-    np.testing.assert_allclose(losses(retape), expected, rtol=0, atol=fall / 100)
-    np.testing.assert_allclose(losses(retape, retape.compile), expected, rtol=0, atol=fall / 100)
+    assert_follows(eager, expected)
+    assert_follows(compiled, expected)

@@ -4,8 +4,9 @@ A row is a Python expression over the tensors x, y, z and w, with the inputs tha
 
     Row("lib.exp(x)", real(2, 3))
 
-`lib` is retape or torch, and `F` its nn.functional. Statements may come first, each ended by ";".
-`test_ops.py` runs each row against PyTorch, against finite differences, compiled and under infer.
+`lib` is retape, torch or numpy_reference, and `F` its nn.functional. Statements may come first,
+each ended by ";". `test_ops.py` runs each row against those two references and finite differences,
+compiled, under the transforms and under infer.
 """
 
 import importlib
