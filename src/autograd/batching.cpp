@@ -11,7 +11,7 @@ namespace {
 
 Layout example_layout(const Tensor& batch) { return selected(layout_of(batch), 0, 0); }
 
-// Its strides are those of an example, so it allows the same views.
+// The placeholder has an example's strides, so it allows the same views.
 Tensor stand_in(const Batching& level, const Tensor& batch) {
   auto storage = Ref<Storage>::make(impl(batch).storage->bytes(), batch.device());
   storage->is_example = true;
@@ -46,7 +46,7 @@ struct Leave : Crossing {
   Tensor batched(const Batch& inner) const { return apply(*this, inner[0]).transpose(0, 1); }
 };
 
-// It has no rules, so each interpreter falls back on what works for any op.
+// An op without rules, so each interpreter falls back on what works for any op.
 class Opaque final : public AnyOp {
  public:
   Opaque(std::string_view name, const detail::TensorFunction& function)
@@ -99,7 +99,7 @@ Tensors for_each_example(const AnyOp& op, const Batch& batch) {
   return all;
 }
 
-// A rule's result as the op itself would give it: dense, and no view of a temporary.
+// A rule's result as the op itself would give it: dense, and not a view of a temporary.
 Tensor as_computed(const Tensor& result, const Batch& batch) {
   const Layout layout = example_layout(result);
   if (!is_contiguous(layout) && !is_channels_last(layout)) return result.clone();

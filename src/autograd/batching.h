@@ -16,7 +16,7 @@ class Batching final : public Interpreter {
   const int64_t size;
   const func::Randomness randomness;
 
-  // These also work while interpreters further in are at work.
+  // These two also work while inner interpreters are active.
   /// The tensor that stands for each example along the first axis.
   Tensor enter(const Tensor& batch) const;
   /// All examples, along a new first axis.

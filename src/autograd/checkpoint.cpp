@@ -94,7 +94,8 @@ class CheckpointNode final : public Node {
   }
 };
 
-// The segment's rules would have checked the versions of the weights and such that they saved.
+// The segment's rules would have checked the versions of the outside tensors that they saved, such
+// as weights.
 void keep_version_checks(const Segment& segment, CheckpointNode& checkpoint) {
   std::map<const Node*, int> unchecked;
   for (int i = checkpoint.argument_count; i < std::ssize(checkpoint.inputs); ++i) {
@@ -144,10 +145,10 @@ Tensors checkpoint(TensorFunction function, const Tensors& inputs) {
     node->outputs.emplace_back(outputs[i]);
     const Edge edge = edge_of(outputs[i]);
     if (!edge || edge.node->is_leaf() || edge.node->sequence < since) continue;
-    // A view of an outside tensor is copied, or a write to it would slip past that one's history.
+    // A view of an outside tensor is copied, or a write to it would bypass that tensor's history.
     const Tensor* base = base_of(outputs[i]);
-    const bool looks_out = base && (find_leaf(*base) || edge_of(*base).node->sequence < since);
-    outputs[i] = looks_out ? outputs[i].detach().clone() : outputs[i].detach();
+    const bool views_outside = base && (find_leaf(*base) || edge_of(*base).node->sequence < since);
+    outputs[i] = views_outside ? outputs[i].detach().clone() : outputs[i].detach();
     attach(outputs[i], {node, i});
   }
   return outputs;

@@ -37,21 +37,21 @@ class Engine final : Backward::Sums {
     }
     // A node is younger than its inputs, so it has all of its gradients when it is the youngest.
     while (!waiting_.empty()) {
-      Arrivals arrivals = std::move(waiting_.extract(waiting_.begin()).mapped());
-      arrivals.own = {};
-      if (arrivals.node->extras) run_extras(*arrivals.node->extras, arrivals);
-      if (!collect(arrivals)) continue;
-      step_back(*arrivals.node, arrivals.grads);
-      if (options_.observer) hand_over_finished_leaves(*arrivals.node);
+      PendingGradients pending_grads = std::move(waiting_.extract(waiting_.begin()).mapped());
+      pending_grads.private_sum = {};
+      if (pending_grads.node->extras) run_extras(*pending_grads.node->extras, pending_grads);
+      if (!collect(pending_grads)) continue;
+      run_node(*pending_grads.node, pending_grads.grads);
+      if (options_.observer) hand_over_finished_leaves(*pending_grads.node);
     }
     return std::move(results_);
   }
 
  private:
-  struct Arrivals {
+  struct PendingGradients {
     Ref<Node> node;
     PoolVector<Tensor> grads;
-    Tensor own = {};  // The one among them that nothing else refers to, if any is known.
+    Tensor private_sum = {};  // An entry of `grads` that nothing else refers to, if known.
   };
 
   struct Role {
@@ -90,13 +90,14 @@ class Engine final : Backward::Sums {
   }
 
   void deliver(const Edge& edge, Tensor grad) {
-    Arrivals& arrivals = waiting_[edge.node->sequence];
-    if (!arrivals.node) arrivals = {edge.node, PoolVector<Tensor>(edge.node->outputs.size())};
-    Tensor& total = arrivals.grads[edge.output];
+    PendingGradients& pending_grads = waiting_[edge.node->sequence];
+    if (!pending_grads.node)
+      pending_grads = {edge.node, PoolVector<Tensor>(edge.node->outputs.size())};
+    Tensor& total = pending_grads.grads[edge.output];
     grad = conform(std::move(grad), edge.type());
     const bool is_sum = total.defined();
     total = is_sum ? total + grad : std::move(grad);
-    if (is_sum) arrivals.own = total.is_contiguous() ? total : Tensor();
+    if (is_sum) pending_grads.private_sum = total.is_contiguous() ? total : Tensor();
   }
 
   Tensor so_far(const Edge& edge) override {
@@ -104,31 +105,32 @@ class Engine final : Backward::Sums {
     if (found == waiting_.end()) return {};
     Tensor& total = found->second.grads[edge.output];
     if (!total.defined() || !has_values(total) || is_transformed(total)) return {};
-    if (!total.is_same(found->second.own)) found->second.own = total = total.clone().contiguous();
+    if (!total.is_same(found->second.private_sum))
+      found->second.private_sum = total = total.clone().contiguous();
     return total;
   }
 
-  void run_extras(const NodeExtras& extras, Arrivals& arrivals) {
-    // At the end of a nested pass the gradient is only a part; the outer pass has all of it.
-    if (arrivals.node->sequence < options_.oldest) return;
-    run_hooks(extras, arrivals.grads);
+  void run_extras(const NodeExtras& extras, PendingGradients& pending_grads) {
+    // Where a nested pass ends the gradient is partial, so the outer pass runs the hooks.
+    if (pending_grads.node->sequence < options_.oldest) return;
+    run_hooks(extras, pending_grads.grads);
     if (extras.retainers.empty() || !options_.feeds_retainers) return;
     block_replay("a tensor retains its gradient");
     for (const auto& [output, leaf] : extras.retainers) {
-      results_.push_back({{leaf}, arrivals.grads[output]});
+      results_.push_back({{leaf}, pending_grads.grads[output]});
     }
   }
 
   // Keeps the gradients that are results, and says whether the pass goes on behind the node.
-  bool collect(Arrivals& arrivals) {
+  bool collect(PendingGradients& pending_grads) {
     if (wants_all_leaves()) {
-      if (!arrivals.node->is_leaf()) return true;
-      results_.push_back({{arrivals.node}, std::move(arrivals.grads[0])});
+      if (!pending_grads.node->is_leaf()) return true;
+      results_.push_back({{pending_grads.node}, std::move(pending_grads.grads[0])});
       return false;
     }
-    const Role& role = roles_.at(arrivals.node->sequence);
+    const Role& role = roles_.at(pending_grads.node->sequence);
     for (const std::size_t target : role.targets) {
-      results_[target].grad = arrivals.grads[results_[target].edge.output];
+      results_[target].grad = pending_grads.grads[results_[target].edge.output];
     }
     return role.leads_to_target;
   }
@@ -144,7 +146,7 @@ class Engine final : Backward::Sums {
     }
   }
 
-  void step_back(Node& node, std::span<Tensor> grads) {
+  void run_node(Node& node, std::span<Tensor> grads) {
     if (node.spent) {
       fail<AutogradError>("backward: an earlier pass has freed what ", node.name(),
                           " saved. To go ",
@@ -172,7 +174,7 @@ class Engine final : Backward::Sums {
   }
 
   EngineOptions options_;
-  PoolMap<std::uint64_t, Arrivals, std::greater<>> waiting_;
+  PoolMap<std::uint64_t, PendingGradients, std::greater<>> waiting_;
   PoolMap<std::uint64_t, Role> roles_;
   PoolVector<Flow> results_;
   PoolVector<char> wanted_;
@@ -183,7 +185,7 @@ class Engine final : Backward::Sums {
 PoolVector<Flow> propagate(PoolVector<Flow> seeds, std::span<const Edge> targets,
                            const EngineOptions& options) {
   const Scoped grad_mode(context.grad_enabled, options.create_graph);
-  const Scoped as_given(context.autocast, {});
+  const WithoutAutocast no_autocast;
   return Engine(targets, options).run(std::move(seeds));
 }
 

@@ -18,9 +18,9 @@ class BackwardObserver;
 struct EngineOptions {
   bool retain_graph;
   bool create_graph;
-  /// The gradients of tensors that retain theirs follow the other results.
+  /// Appends the gradients of `retain_grad` tensors to the results.
   bool feeds_retainers = false;
-  /// The pass goes no further than the nodes with a lower sequence number.
+  /// The pass stops at nodes with a lower sequence number.
   std::uint64_t oldest = 0;
   BackwardObserver* observer = nullptr;
 };

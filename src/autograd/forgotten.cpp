@@ -79,7 +79,7 @@ void ForgottenParameters::add_group(const std::vector<Tensor>& parameters) {
       are_from_module |= found->is_in_users_model;
     }
   }
-  // Who picks parameters by hand may leave out any.
+  // A user who picks parameters by hand may leave some out on purpose.
   if (!are_from_module) return;
   for (const auto& [key, other] : registry.parameters) {
     if (other->is_claimed() || other->maker != std::this_thread::get_id()) continue;

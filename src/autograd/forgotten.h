@@ -1,8 +1,8 @@
 // Finding a C++ parameter that would stay untrained, because `members` forgets it.
 //
-// C++ can't list the fields of a module. What shows is the effect: beside the parameters that an
-// optimizer got from a user's module, another gets a gradient, which no module names and no
-// optimizer has.
+// C++ can't list the fields of a module. So this detects the effect: an optimizer has parameters
+// from a user's module, and another parameter, which no module names and no optimizer has, gets a
+// gradient.
 #pragma once
 
 #include <memory>
@@ -13,17 +13,18 @@
 
 namespace retape::autograd {
 
-/// The parameter is known for as long as the result lives.
+/// The parameter is tracked for as long as the result lives.
 std::shared_ptr<void> register_parameter(const Tensor& parameter);
-/// Some module's `members` has named it. Only a model that the user has written can forget parts.
+/// Notes that some module's `members` names the parameter. Only a model that the user has written
+/// can forget parts.
 void note_named(const Tensor& parameter, bool is_in_users_model);
 
-/// An optimizer's lookout for such parameters.
+/// An optimizer's check for such parameters.
 class ForgottenParameters {
  public:
-  /// The optimizer has been given these.
+  /// Notes that the optimizer has these parameters.
   void add_group(const std::vector<Tensor>& parameters);
-  /// Throws a ValueError if one has got a gradient.
+  /// Throws a ValueError if a forgotten parameter has a gradient.
   void check(std::string_view op);
 
  private:

@@ -1,6 +1,6 @@
 // The interpreter of forward mode.
 //
-// A tensor stays what it is, and carries its tangent. Tangents are never written in place: as on
+// Tensors aren't wrapped: each carries its own tangent. Tangents are never written in place: as on
 // the tape, a write gives the base a new one, and its views derive theirs when they are next used.
 #pragma once
 
@@ -13,10 +13,10 @@ class ForwardMode final : public Interpreter {
   ForwardMode() = default;
   ~ForwardMode() override;
 
-  /// Undefined where it is zero.
+  /// Undefined if the tangent is zero.
   Tensor tangent_of(const Tensor& tensor);
-  /// A new handle on `tensor`, whose tangent has `term` added. It also works while interpreters
-  /// further in are at work.
+  /// A new handle on `tensor`, whose tangent has `term` added. It also works while inner
+  /// interpreters are active.
   Tensor with_tangent(const Tensor& tensor, const Tensor& term);
 
   bool follows(const Tensor& tensor) const override;
@@ -33,7 +33,7 @@ class ForwardMode final : public Interpreter {
   void derive_from_base(const Tensor& view);
   Tensors write(const AnyOp& op, const Tensors& inputs);
 
-  /// So that no tangent outlives this.
+  /// The destructor clears these, so that no tangent outlives its interpreter.
   std::vector<std::weak_ptr<Tangent>> tangents_;
 };
 

@@ -39,9 +39,7 @@ Tensors over_basis(const detail::TensorFunction& function, const Tensors& space,
                    func::Randomness randomness, std::optional<int64_t> chunk_size) {
   constexpr int64_t most_elements = 1 << 24;
   refuse_complex("jacobian", refs_to(space));
-  int64_t count = 0;
-  for (const Tensor& x : space) count += x.numel();
-  count = std::max<int64_t>(count, 1);
+  const int64_t count = std::max<int64_t>(total_numel(space), 1);
   const int64_t step = chunk_size.value_or(std::max<int64_t>(most_elements / count, 1));
   if (step < 1) fail<ValueError>("jacrev: chunk_size must be positive, but it is ", step);
 
@@ -78,7 +76,7 @@ func::Jvp detail::jvp(const TensorFunction& function, const Tensors& primals,
       fail<DtypeError>("jvp: only a floating tensor has a derivative, but this is ",
                        primal.dtype());
     }
-    // A write to a new handle on the same memory would slip past the primal's history.
+    // A write to a new handle on the same memory would bypass the primal's history.
     inputs.push_back(context.grad_enabled && primal.requires_grad() ? primal.clone() : primal);
   }
   func::Jvp result;

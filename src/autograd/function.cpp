@@ -1,11 +1,9 @@
 #include "autograd/function.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <memory>
 
 #include "autograd/batching.h"
+#include "core/demangle.h"
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/apply.h"
@@ -19,8 +17,8 @@ namespace {
 
 using autograd::FunctionContext;
 
-// A handle of its own for an output. One that shares memory with `others` is copied, since a write
-// to either would slip past the history of the other.
+// A new handle for an output. An output that shares memory with `others` is copied, since a write
+// to either would bypass the history of the other.
 Tensor separate(const Tensor& output, const Tensors& others) {
   const bool is_shared = std::ranges::any_of(others, [&](const Tensor& other) {
     return other.defined() && impl(other).storage == impl(output).storage;
@@ -28,8 +26,8 @@ Tensor separate(const Tensor& output, const Tensors& others) {
   return is_shared ? output.detach().clone() : output.detach();
 }
 
-// The origin of gradients that a rule computed past the tape. They have the right values, so only
-// a pass that comes for their derivative is refused.
+// The node behind gradients that a rule computed off the tape. Their values are right, so only
+// differentiating them is refused.
 class UntapedGradients final : public Node {
  public:
   // They may depend on anything that `function` took, or that its rule was given.
@@ -142,7 +140,8 @@ class FunctionNode final : public Node {
     return given;
   }
 
-  // Each is in its place on the tape in any mode, since a rule may ask whether it requires grad.
+  // Each saved tensor gets its history even without grad mode, since a rule may ask whether it
+  // requires grad.
   Tensors saved_tensors(const Backward& pass) const {
     const Scoped grad_mode(context.grad_enabled, true);
     Tensors tensors;
@@ -159,7 +158,7 @@ class FunctionNode final : public Node {
     const Tensors dirty = std::exchange(context.dirty_, {});
     const Tensors off_tape = std::exchange(context.off_tape_, {});
 
-    // Whatever else was saved rides along as further inputs, which get no gradient.
+    // Other saved tensors become extra inputs, which get no gradient.
     Tensors sources = inputs;
     std::vector<Place> places;
     for (const Tensor& tensor : saved) {
@@ -220,11 +219,9 @@ Tensors run_function(const FunctionRules& rules, const Tensors& inputs) {
 }
 
 std::string readable_name(const std::type_info& type) {
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-  const std::string_view whole = name ? name.get() : type.name();
+  const std::string whole = demangled(type);
   const std::size_t scope = whole.rfind("::", whole.find('<'));
-  return std::string(scope == std::string_view::npos ? whole : whole.substr(scope + 2));
+  return scope == std::string::npos ? whole : whole.substr(scope + 2);
 }
 
 }  // namespace retape::detail

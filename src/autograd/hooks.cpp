@@ -52,7 +52,7 @@ HookHandle Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) cons
   std::vector<Hook>& hooks = edge.node->add_extras().hooks;
   std::erase_if(hooks, is_removed);
   hooks.push_back({edge.output, std::make_shared<decltype(hook)>(std::move(hook))});
-  ++tracked(*this).revision;  // No plan may go on without it.
+  ++tracked(*this).revision;  // Invalidates plans that lack the hook.
   return HookHandle(hooks.back().function);
 }
 

@@ -1,4 +1,4 @@
-// What users hang on a tensor's gradient.
+// Hooks on a tensor's gradient.
 #pragma once
 
 #include <span>

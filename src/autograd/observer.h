@@ -9,7 +9,7 @@
 
 namespace retape::autograd {
 
-/// It lives for one pass.
+/// An observer lives for one backward pass.
 class BackwardObserver {
  public:
   virtual ~BackwardObserver() = default;
@@ -17,13 +17,13 @@ class BackwardObserver {
   /// The pass has gone along an edge to `node`. Returns true if that is a leaf which no other edge
   /// can reach now, and whose gradient the observer wants.
   virtual bool completes(const Node& node) = 0;
-  /// All that the pass has for that leaf, perhaps nothing. It is not yet added to `grad`.
+  /// The leaf's whole gradient from this pass, or undefined. It is not yet added to `grad`.
   virtual void receive(const Node& leaf, const Tensor& grad) = 0;
   /// Every `grad` is up to date, also of the leaves that were never completed.
   virtual void finish() = 0;
 };
 
-/// It may decline with null.
+/// Returns null to leave a pass unobserved.
 using ObserverFactory = std::unique_ptr<BackwardObserver> (*)(std::span<const Flow> seeds,
                                                               bool create_graph);
 

@@ -12,7 +12,7 @@
 namespace retape::autograd {
 namespace {
 
-// A place on the tape that only one function's use of a primal leads to.
+// Gives a primal a fresh node, which only this function's use of the primal leads to.
 struct Track : Op {
   static constexpr OpKind kind = OpKind::transform;
   static constexpr std::string_view name = "grad";
@@ -21,7 +21,7 @@ struct Track : Op {
 
   static Tensor run(const Tensor& x) {
     if (!context.grad_enabled || !x.requires_grad()) return x.detach().requires_grad_();
-    // What can't be written needs no copy.
+    // A tensor that overlaps itself can't be written, so it needs no copy.
     return may_overlap_itself(layout_of(x)) ? as_result(x.view(x.shape())) : x.clone();
   }
   static Tensor tangent(const Forward& forward) { return forward.tangents[0]; }
@@ -40,7 +40,7 @@ bool is_batch_at(const Batching& level, const Tensor& x) {
 }
 
 // `primal` as a batch of the vmaps in which its gradient may differ between examples.
-Tensor spread(Tensor primal, const Tensors* reads_only) {
+Tensor broadcast_over_batches(Tensor primal, const Tensors* reads_only) {
   for (Interpreter* level = context.interpreter; level; level = level->outer) {
     const auto* batching = dynamic_cast<Batching*>(level);
     if (!batching) reads_only = nullptr;  // The tangents may differ too.
@@ -161,16 +161,16 @@ Tensors pull_back(const Tensors& outputs, const Tensors& cotangents, const Tenso
 
 Pullback::Pullback(const detail::TensorFunction& function, const Tensors& primals,
                    const Tensors* reads_only) {
-  Tensors spread_primals;
+  Tensors batched_primals;
   for (const Tensor& primal : primals) {
     if (!is_inexact(primal.dtype())) {
       fail<DtypeError>("func: only a floating tensor has a derivative, but this is ",
                        primal.dtype());
     }
-    spread_primals.push_back(spread(primal, reads_only));
+    batched_primals.push_back(broadcast_over_batches(primal, reads_only));
   }
   const std::uint64_t since = Node::next_sequence();
-  for (const Tensor& primal : spread_primals) primals_.push_back(apply(Track{}, primal));
+  for (const Tensor& primal : batched_primals) primals_.push_back(apply(Track{}, primal));
   {
     const EnableGrad grad_mode;
     taped_outputs_ = function(primals_);

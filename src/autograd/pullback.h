@@ -29,8 +29,8 @@ class Pullback {
 
   /// The gradient for each primal. An undefined cotangent counts as zeros.
   Tensors operator()(const Tensors& cotangents) const;
-  /// The outputs' tangents. The reverse pass is linear, and its own reverse pass is the forward
-  /// one.
+  /// The outputs' tangents. The reverse pass is linear, so differentiating it in reverse gives
+  /// forward mode.
   Tensors transposed(std::string_view op, const Tensors& tangents) const;
 
  private:

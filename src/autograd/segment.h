@@ -13,7 +13,7 @@ struct Segment {
   Segment(std::span<const Tensor> outputs, std::uint64_t since);
 
   std::vector<const Node*> nodes;
-  /// Where gradients leave it, each once.
+  /// The distinct edges by which gradients leave the segment.
   std::vector<Edge> exits;
 };
 

@@ -10,13 +10,13 @@ namespace retape {
 inline constexpr Device gpu_device{Device::Type::cuda};
 constexpr bool is_gpu(Device device) { return device.type() == Device::Type::cuda; }
 
-/// The number of the card that "cuda" means.
+/// The index of the GPU that "cuda" means.
 int gpu_index();
 void set_gpu_index(int index);
 
 class GpuMemory {
  public:
-  /// Throws an OutOfMemoryError if the card is full.
+  /// Throws an OutOfMemoryError if the GPU's memory is full.
   virtual void* allocate(std::int64_t bytes) = 0;
   /// Kernels that have been launched may still use the block.
   virtual void free(void* block, std::int64_t bytes) noexcept = 0;

@@ -12,12 +12,12 @@ namespace retape {
 /// The dtype in which kernels compute.
 constexpr Dtype computing_dtype(Dtype dtype) { return is_half(dtype) ? float32 : dtype; }
 
-/// The dtype of a complex one's parts. Any other is its own.
+/// The dtype of a complex dtype's parts. Any other dtype is returned unchanged.
 constexpr Dtype real_dtype(Dtype dtype) {
   return dtype == complex64 ? float32 : dtype == complex128 ? float64 : dtype;
 }
 
-/// The smallest complex dtype that holds an inexact one.
+/// The smallest complex dtype that holds a floating or complex dtype.
 constexpr Dtype complex_dtype(Dtype dtype) {
   return real_dtype(dtype) == float64 ? complex128 : complex64;
 }
@@ -26,7 +26,8 @@ constexpr Dtype complex_dtype(Dtype dtype) {
 /// The error of every op that has no meaning for complex numbers, or lacks that form.
 [[noreturn]] void fail_on_complex(std::string_view op);
 
-/// Calls `function(T{})` with the C++ type of a dtype that is neither a half nor complex.
+/// Calls `function(T{})` with the C++ type of a dtype other than float16, bfloat16 and the complex
+/// dtypes.
 template <class Function>
 decltype(auto) with_computing_type(Dtype dtype, Function&& function) {
   switch (dtype) {
@@ -47,7 +48,7 @@ decltype(auto) with_computing_type(Dtype dtype, Function&& function) {
   fail_on_kernel_dtype(dtype);
 }
 
-/// The same for halves too. `core/elements.h` has the same for any dtype.
+/// The same, including float16 and bfloat16. `core/elements.h` has the same for any dtype.
 template <class Function>
 decltype(auto) with_type(Dtype dtype, Function&& function) {
   if (dtype == float16) return function(Float16{});
@@ -73,7 +74,7 @@ T element_at(const void* elements, std::int64_t index = 0) {
 
 struct FloatLimits {
   double epsilon;  ///< From 1 to the next number.
-  double tiny;     ///< The least that is normal.
+  double tiny;     ///< The smallest positive normal number.
   double max;
 };
 
@@ -92,7 +93,7 @@ constexpr Category category_of(Dtype dtype) {
   return dtype == bool_ ? Category::boolean : Category::integer;
 }
 
-/// The dtype that numbers of a kind take when no tensor gives them one.
+/// The dtype that plain numbers of this category get when no tensor operand decides it.
 inline Dtype natural_dtype(Dtype kind) {
   if (!is_inexact(kind)) return kind;
   return is_complex(kind) ? complex_dtype(get_default_dtype()) : get_default_dtype();

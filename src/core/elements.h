@@ -1,4 +1,4 @@
-// The host's access to elements of any dtype. Kernels never meet complex ones.
+// The host's access to elements of any dtype. Kernels never see complex dtypes.
 #pragma once
 
 #include <complex>

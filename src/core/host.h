@@ -37,7 +37,8 @@ class OutsideHost {
   void* token_;
 };
 
-/// The holder of the mutex may be waiting to get back into the host, so a wait for it leaves.
+/// Locks the mutex, and releases the host's lock (Python's GIL) while it waits. The mutex's owner
+/// may need that lock, so waiting with it could deadlock.
 inline std::unique_lock<std::mutex> lock_outside_host(std::mutex& mutex) {
   std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) {

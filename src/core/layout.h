@@ -1,6 +1,7 @@
 // Reasoning about sizes and strides. Nothing here takes time in the number of elements.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -16,6 +17,16 @@ inline int64_t product(const Shape& shape) {
   int64_t count = 1;
   for (const int64_t size : shape) count *= size;
   return count;
+}
+
+/// Whether a dense tensor's size in bytes overflows 64 bits. Strides must not overflow either, so a
+/// size of zero counts as 1, as does an unknown size.
+inline bool size_overflows(const Shape& shape, int64_t item_bytes = sizeof(double)) {
+  int64_t bytes = item_bytes;
+  for (const int64_t size : shape) {
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) return true;
+  }
+  return false;
 }
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -38,7 +49,7 @@ struct Extent {
   bool overlaps(const Extent& other) const { return begin < other.end && other.begin < end; }
 };
 Extent extent(const Layout& layout);
-/// The same for a user's strides: nothing if the range in bytes would overflow.
+/// The same for a user's strides: nullopt if the range in bytes would overflow.
 std::optional<Extent> checked_extent(const Layout& layout);
 
 /// False only if no two indices share an element.

@@ -11,8 +11,9 @@ namespace retape {
 
 /// The calling thread's T, made at its first use.
 ///
-/// A `thread_local T` would be destroyed before any of the user's that was made earlier, and before
-/// all statics. The destructors of pthread's keys run later than those, and not at all at `exit`.
+/// A `thread_local T` would be destroyed before the user's older thread_locals and before all
+/// statics, whose destructors may run ops. The destructors of pthread keys run after those of
+/// thread_locals, and not at all at `exit`.
 template <class T>
 T& thread_own() {
   static constinit thread_local T* own = nullptr;
@@ -27,13 +28,14 @@ T& thread_own() {
   return *own;
 }
 
-/// Scratch memory that goes with a piece of work, whichever thread takes that on.
+/// Scratch memory owned by a piece of work, such as a frozen model, and not by the thread running
+/// it.
 class Belongings {
  public:
-  /// Those that the calling thread has borrowed, if any.
+  /// The scratch that the calling thread uses in place of its own, or null.
   static inline constinit thread_local Belongings* borrowed = nullptr;
 
-  /// Made at its first use.
+  /// The T of this scratch, created on first use.
   template <class T>
   T& get() {
     static constinit char key = 0;
@@ -47,7 +49,7 @@ class Belongings {
   std::vector<std::pair<const char*, std::shared_ptr<void>>> objects_;
 };
 
-/// A kernel's scratch: the thread's own T, unless it has borrowed others.
+/// A kernel's scratch: the thread's own T, or that of `Belongings::borrowed` if it is set.
 template <class T>
 T& per_thread() {
   return Belongings::borrowed ? Belongings::borrowed->get<T>() : thread_own<T>();

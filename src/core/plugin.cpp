@@ -40,7 +40,7 @@ const std::filesystem::path& home() {
   return folder;
 }
 
-// Found early, since the program may change its folder later.
+// Resolved at load time, since the program may change its working directory later.
 [[maybe_unused]] const std::filesystem::path& found_early = home();
 
 }  // namespace

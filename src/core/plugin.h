@@ -9,7 +9,7 @@ namespace retape {
 /// Each plugin defines `extern "C" const void* retape_NAME_entry()`, which gives its table.
 struct LoadedPlugin {
   const void* table = nullptr;
-  std::string failure = {};  ///< Why there is none.
+  std::string failure = {};  ///< Why `table` is null.
 };
 
 /// Looks for libretape_NAME.so beside this library, or only in the folder `RETAPE_MODULE_PATH`.

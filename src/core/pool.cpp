@@ -46,28 +46,23 @@ void give_back(void* block, std::size_t bytes) {
   munmap(block, bytes);
 }
 
-// What a thread keeps for itself, and so all that it withholds from the others while it is idle.
+// The capacity of a thread's cache, and so the most that an idle thread withholds from the others.
 constexpr std::size_t thread_limit = std::size_t{8} << 20;
 
 // Empties a cache, and hands each block to `receive(block, its size class)`.
 void drain(Cache& cache, const auto& receive) {
   for (SizeClass size = size_class(0); size.bytes <= largest_cached;
        size = size_class(size.bytes + 1)) {
-    for (FreeBlock*& block = cache.blocks[size.index]; block; cache.room += size.bytes) {
-      receive(std::exchange(block, block->next), size);
-    }
+    while (void* const block = cache.take(size)) receive(block, size);
   }
 }
 
-// The blocks for which their threads had no room. Any thread may take them.
+// Blocks that didn't fit in their thread's cache. Any thread may take them.
 class SharedCache {
  public:
   void* take(SizeClass size) {
     const std::lock_guard lock(mutex_);
-    FreeBlock*& first = cache_.blocks[size.index];
-    if (!first) return nullptr;
-    cache_.room += size.bytes;
-    return std::exchange(first, first->next);
+    return cache_.take(size);
   }
 
   void put(void* block, SizeClass size) {
@@ -86,7 +81,7 @@ class SharedCache {
     return release_locked();
   }
 
-  // Around a fork, so that the child finds the cache whole and unlocked.
+  // Around a fork, so that the child finds the cache consistent and unlocked.
   void lock() { mutex_.lock(); }
   void unlock() { mutex_.unlock(); }
 
@@ -108,8 +103,8 @@ class SharedCache {
 
 constinit SharedCache shared;
 
-// The handler that is registered first locks last, so the others may wait for threads that
-// allocate.
+// The fork handler that is registered first locks last, so other handlers can still wait for
+// threads that allocate.
 [[gnu::constructor(101)]] void lock_around_forks() {
   pthread_atfork([] { shared.lock(); }, [] { shared.unlock(); }, [] { shared.unlock(); });
 }
@@ -126,7 +121,7 @@ struct ThreadCache : Cache {
   }
 };
 
-// Null if there is no memory even for that.
+// Null if there is no memory for the cache itself.
 Cache* own_cache() noexcept try {
   return &thread_own<ThreadCache>();
 } catch (const std::bad_alloc&) {

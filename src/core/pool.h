@@ -45,8 +45,16 @@ struct FreeBlock {
 };
 
 struct Cache {
-  std::size_t room = 0;  ///< The bytes that it can still take.
+  std::size_t room = 0;  ///< The remaining capacity, in bytes.
   FreeBlock* blocks[size_class(cache_limit).index + 1] = {};
+
+  /// Null if there is no block of that size.
+  void* take(SizeClass size) {
+    FreeBlock*& first = blocks[size.index];
+    if (!first) return nullptr;
+    room += size.bytes;
+    return std::exchange(first, first->next);
+  }
 
   void put(void* block, SizeClass size) {
     room -= size.bytes;
@@ -56,11 +64,11 @@ struct Cache {
 
 struct Counts {
   std::int64_t requests;     ///< Blocks that this thread has asked for.
-  std::int64_t from_system;  ///< Those that no cache could serve.
+  std::int64_t from_system;  ///< Requests that no cache could serve.
 };
 
 struct ThreadState {
-  /// Before the thread's first free and after its end, an empty one without room.
+  /// Before the thread's first free and after its exit, this is an empty cache of capacity zero.
   Cache* cache;
   Counts counts;
 };
@@ -69,7 +77,7 @@ extern constinit thread_local ThreadState this_thread;
 inline Counts counts() { return this_thread.counts; }
 
 void* from_system(std::size_t bytes);
-/// Or from the system, if the shared cache has no such block.
+/// A block from the shared cache, or from the system if that has none of this size.
 void* from_shared(SizeClass size);
 void free_without_room(void* block, std::size_t bytes) noexcept;
 
@@ -78,11 +86,8 @@ inline void* allocate(std::size_t bytes) {
   ++this_thread.counts.requests;
   if (bytes >= largest_cached) return from_system(bytes);
   const SizeClass size = size_class(bytes);
-  Cache& cache = *this_thread.cache;
-  FreeBlock*& first = cache.blocks[size.index];
-  if (!first) return from_shared(size);
-  cache.room += size.bytes;
-  return std::exchange(first, first->next);
+  void* const block = this_thread.cache->take(size);
+  return block ? block : from_shared(size);
 }
 
 /// Any thread may free a block. `bytes` is what was asked for.

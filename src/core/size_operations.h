@@ -15,7 +15,7 @@ struct SizeOperation {
     remainder,
     power,
     broadcast,    ///< b if a is 1, and otherwise a.
-    slice_bound,  ///< The place that the bound a of a slice names on an axis of size b.
+    slice_bound,  ///< The position of the slice bound a on an axis of size b.
     step_count,   ///< How many steps of b begin within a span of a, which may be negative.
   };
 

@@ -10,7 +10,8 @@
 namespace retape {
 namespace {
 
-// Symbols lie far apart, so that arithmetic on one gives an invalid size and not another symbol.
+// Symbols lie far apart, so that arithmetic on a symbol gives an invalid size and not another
+// symbol.
 constexpr int64_t symbol_spacing = 1'000'000'007;
 
 int64_t index_of(int64_t symbol) { return (first_symbol - symbol) / symbol_spacing; }
@@ -159,7 +160,8 @@ bool unify(int64_t a, int64_t b) {
   b = resolve(b);
   if (a == b) return true;
   if (!is_unknown(a) && !is_unknown(b)) return false;
-  // Numbers are above symbols, and old symbols above young ones; but a name is worth keeping.
+  // Bind the lesser to the greater: a symbol to a number, or a newer symbol to an older. But prefer
+  // to keep a named symbol.
   Symbols& symbols = Symbols::current();
   if (a > b) std::swap(a, b);
   if (is_unknown(b) && symbols.name(b).empty() && !symbols.name(a).empty()) std::swap(a, b);
@@ -231,15 +233,15 @@ bool unify_counts(const Shape& a, const Shape& b) {
 }
 
 void check_sizes(std::string_view op, const Shape& shape) {
-  int64_t bytes = sizeof(double);
   for (const int64_t size : shape) {
     if (is_unknown(size) && innermost) {
       if (!is_open(shape)) resolve(size);
     } else if (size < 0) {
       fail<ShapeError>(op, ": a size cannot be negative, but the shape is ", shape);
-    } else if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
-      fail<ShapeError>(op, ": the size of a tensor of shape ", shape, " overflows 64 bits");
     }
+  }
+  if (size_overflows(shape)) {
+    fail<ShapeError>(op, ": the size of a tensor of shape ", shape, " overflows 64 bits");
   }
 }
 

@@ -24,10 +24,11 @@ inline constexpr int64_t open_marker = std::numeric_limits<int64_t>::min();
 inline Shape open_shape() { return {open_marker}; }
 inline bool is_open(const Shape& shape) { return shape.size() == 1 && shape[0] == open_marker; }
 
-/// What this thread has learned about its unknown sizes. They exist only while one of these does.
+/// What this thread has learned about its unknown sizes. Symbols are valid only while this object
+/// lives.
 class Symbols {
  public:
-  /// How a size follows from others, once they are known. It throws if they don't suit.
+  /// How a size follows from others, once they are known. It throws if they are invalid.
   using Formula = std::function<int64_t(const Shape&)>;
 
   struct Entry {
@@ -42,15 +43,16 @@ class Symbols {
   Symbols& operator=(const Symbols&) = delete;
   ~Symbols();
 
-  /// The innermost of this thread. Throws if there is none.
+  /// This thread's innermost Symbols. Throws if there is none.
   static Symbols& current();
 
-  /// Whether there is one, and `number` is among its symbols.
+  /// Whether `number` is a symbol of this thread's innermost Symbols.
   static bool has(int64_t number);
   /// The symbol of an entry.
   static int64_t symbol_at(int64_t index);
 
-  /// A graph is being traced. It will work each symbol out from its inputs, so nothing is guessed.
+  /// Set while a graph is traced. The graph computes each symbol from its inputs, so none may be
+  /// guessed.
   bool are_exact = false;
 
   const std::vector<Entry>& entries() const { return entries_; }
@@ -71,14 +73,14 @@ class Symbols {
   std::vector<Entry> entries_;
 };
 
-/// For a number that the user gave, which may be far below zero for other reasons.
+/// Like `is_unknown`, for a user's number, which may be very negative without being a symbol.
 inline bool is_symbol(int64_t number) { return is_unknown(number) && Symbols::has(number); }
 
 inline bool is_symbol_number(Scalar number) {
   return number.dtype() == int64 && is_symbol(number.to<int64_t>());
 }
 
-/// A size of which nothing is known, so that a graph can't have it.
+/// A new symbol without a formula. Throws while a graph is traced, which couldn't compute it.
 int64_t fresh_size();
 inline int64_t resolve(int64_t size) {
   return is_unknown(size) ? Symbols::current().resolve(size) : size;
@@ -96,7 +98,8 @@ int64_t computed(const Shape& sizes, const Formula& formula) {
 
 void assume_unknown(const Shape& sizes, std::function<bool(const Shape&)> holds);
 
-/// Whether `holds(sizes)`. It is taken to be so if one is unknown, and a graph checks when it runs.
+/// Whether `holds(sizes)`. If a size is unknown this returns true, and a graph checks the condition
+/// when it runs.
 template <class Condition>
 bool assume(const Shape& sizes, const Condition& holds) {
   if (std::ranges::none_of(sizes, is_symbol)) return holds(sizes);
@@ -106,11 +109,11 @@ bool assume(const Shape& sizes, const Condition& holds) {
   return true;
 }
 
-/// For a size that decides an op's values. Throws in a graph if it is a symbol, even a resolved
-/// one.
+/// For a size that an op's values depend on. While a graph is traced, throws if the size is a
+/// symbol, even a resolved one.
 void require_known(std::string_view op, int64_t size);
 
-/// Whether two sizes can be equal. If so they are from now on: a known one settles an unknown one.
+/// Whether two sizes can be equal. If so, an unknown size is bound to the other from now on.
 bool unify(int64_t a, int64_t b);
 bool unify(const Shape& a, const Shape& b);
 
@@ -124,7 +127,7 @@ int64_t element_count(const Shape& shape);
 
 /// How many times the elements of `part` go into those of `whole`, if they do so evenly.
 std::optional<int64_t> count_ratio(const Shape& whole, const Shape& part);
-/// Whether both shapes can have the same number of elements. It may settle an unknown size.
+/// Whether both shapes can have the same number of elements. This may bind an unknown size.
 bool unify_counts(const Shape& a, const Shape& b);
 
 /// Throws unless every size is valid and the bytes of such a tensor can be counted in 63 bits.
@@ -140,13 +143,13 @@ int64_t existing_axis(std::string_view op, int64_t dim, int64_t rank);
 struct Axes {
   unsigned bits = 0;
 
-  /// Throws if one is out of range or repeated.
+  /// Throws if a dim is out of range or repeated.
   static Axes of(std::string_view op, const Dims& dims, int64_t rank);
   static Axes all(int64_t rank) { return {(1U << rank) - 1}; }
 
   bool has(int64_t axis) const { return ((bits >> axis) & 1U) != 0; }
   void add(int64_t axis) { bits |= 1U << axis; }
-  /// The same axes once another has come in front.
+  /// The same axes after a new first axis is inserted.
   Axes shifted() const { return {bits << 1}; }
 };
 

@@ -13,11 +13,12 @@ namespace retape {
 
 class Storage final : public detail::Counted {
  public:
-  /// Memory of our own. It has no data until `allocate`, and on the meta device it never does.
+  /// Memory that the storage owns. It has no data until `allocate`, and on the meta device it never
+  /// does.
   explicit Storage(std::int64_t bytes, Device device = cpu) : device(device), bytes_(bytes) {}
   /// Someone else's memory, which lives as long as `owner` does.
   Storage(void* data, std::int64_t bytes, std::shared_ptr<void> owner, Device device = cpu);
-  /// A second name for a part of `whole`. Both have one version.
+  /// An alias of a byte range of `whole`. The two share a version counter.
   Storage(detail::Ref<Storage> whole, std::int64_t first_byte, std::int64_t bytes);
   ~Storage() override;
 
@@ -44,7 +45,8 @@ class Storage final : public detail::Counted {
 
   /// Whether one tensor alone can reach this memory.
   bool is_private() const {
-    const int references = use_count();  // First, since a queue lets go of its count first.
+    // Read first, since a queue decrements `queues` before it drops its reference.
+    const int references = use_count();
     return references - queues == 1 && !is_borrowed_;
   }
 
@@ -53,25 +55,26 @@ class Storage final : public detail::Counted {
 
   const Device device;
   bool read_only = false;
-  /// It holds a number or a table that an op has made, and is never written.
+  /// Holds a number or a table that an op has made, and is never written.
   bool is_constant = false;
-  /// It was made for a queued kernel, and gets its data when that is first needed.
+  /// Made for a queued kernel. Its data is allocated when first needed.
   bool is_deferred = false;
-  /// It was made under `infer`, and means nothing afterwards.
+  /// Made under `infer`, and invalid outside it.
   bool is_inferred = false;
-  /// It stands for each example of a batch under vmap, and has no data.
+  /// A placeholder for one example of a batch under vmap. It has no data.
   bool is_example = false;
 
   std::atomic<bool> gave_out_pointer = false;
-  /// How many arrays of other libraries look into it.
+  /// How many arrays of other libraries refer to this memory.
   std::atomic<int> exports = 0;
 
-  /// How many lists of kernels that have yet to run hold a reference on it, and how many of those
-  /// will write it.
+  /// How many queues of pending kernels hold a reference to this storage, and how many of them will
+  /// write it.
   std::atomic<int> queues = 0;
   std::atomic<int> writing_queues = 0;
 
-  /// How many values on the tape lie in this memory, and how many copies keep earlier ones.
+  /// How many values saved on the tape lie in this memory, and how many copies of earlier versions
+  /// `SavedStorage` keeps.
   std::atomic<int> saved_values = 0;
   std::atomic<int> earlier_copies = 0;
 
@@ -98,7 +101,8 @@ class Export {
   detail::Ref<Storage> storage_;
 };
 
-/// For tests: fills all fresh memory with ones, which read as NaN, so that a missed write shows.
+/// For tests: fills all fresh memory with 0xFF bytes, which read as NaN, so that a missed write
+/// shows.
 void poison_fresh_storage(bool poison);
 
 }  // namespace retape

@@ -27,7 +27,7 @@ void check_batch_size(const DataLoaderOptions& options) {
 }  // namespace
 
 struct DataLoader::Epoch {
-  Tensor order;  // Undefined for the dataset's own. For a stream, the seed of its generator.
+  Tensor order;  // Undefined for sequential order. For a stream, its generator's seed.
   int64_t batches = 0;
   bool is_over = false;
   IterableDataset::Stream stream = {};

@@ -10,7 +10,7 @@
 namespace retape {
 namespace {
 
-// The system may well refuse more than this, and must do so at the op that asks for it.
+// A larger allocation may fail, and the error should come from the op that asks for it.
 constexpr int64_t most_deferred_bytes = int64_t{1} << 30;
 
 Ref<Storage> storage_for(const TensorType& type, Device device = cpu) {

@@ -7,7 +7,7 @@
 
 namespace retape {
 
-/// What a shape rule gives.
+/// The result of a shape rule.
 struct TensorType {
   Dtype dtype;
   Shape shape;
@@ -23,7 +23,7 @@ inline Tensor make_tensor(Ref<Storage> storage, const Layout& layout) {
   return make_tensor(std::move(storage), layout, device);
 }
 
-/// Other elements of the same storage, off the tape.
+/// Another layout of the same storage, off the tape.
 inline Tensor alias(const Tensor& tensor, const Layout& layout) {
   Tensor other = make_tensor(impl(tensor).storage, layout, tensor.device());
   impl(other).spares_saved = impl(tensor).spares_saved;
@@ -40,8 +40,8 @@ Tensor allocate_constant(std::string_view op, const TensorType& type);
 /// Whether a new tensor of that shape and device can have no values, not even in a graph.
 bool lacks_values(const Shape& shape, Device device);
 
-/// Whether the host may write a new tensor itself. Otherwise a plan or a graph would miss that, and
-/// the values must come from a constant.
+/// Whether the host may write a new tensor itself. If not, a plan or a graph would miss the write,
+/// so the values must come from a constant.
 bool is_writable_by_host(Device device);
 
 /// A number as a constant without axes.

@@ -40,7 +40,7 @@ class OpNode final : public Node {
 };
 
 /// Whether an op on these inputs goes on the tape, or may do so behind an interpreter. It also
-/// shows them to the recorder.
+/// reports the inputs to the recorder.
 bool needs_tape(TensorRefs inputs);
 inline bool needs_tape(const Tensor& input) { return needs_tape(std::array{&input}); }
 
@@ -96,7 +96,8 @@ std::array<Tensor, count> allocate(std::string_view op, const std::array<TensorT
 inline std::span<const Tensor> as_span(const Tensor& result) { return {&result, 1}; }
 inline std::span<const Tensor> as_span(std::span<const Tensor> results) { return results; }
 
-/// An op past all interpreters. Its rules take `arguments`: the inputs, one by one or as a list.
+/// Runs an op directly, bypassing interpreters. Its rules take `arguments`: the inputs, one by one
+/// or as a list.
 template <class O, class... Arguments>
 auto run_op(const O& op, TensorRefs inputs, const Arguments&... arguments) {
   if constexpr (requires { op.run(arguments...); }) {
@@ -119,10 +120,10 @@ auto run_op(const O& op, TensorRefs inputs, const Arguments&... arguments) {
     if (as_span(results)[0].device() != meta) {
       const Scoped no_grad(context.grad_enabled, false);
       const Scoped as_one_op(context.detects_anomalies, false);
-      const Scoped as_given(context.autocast, {});
+      const WithoutAutocast no_autocast;
       op.launch(results, arguments...);
     }
-    // A constant only passes on the NaNs of its inputs, or has values that are not yet set.
+    // A ConstantOp only passes on the NaNs of its inputs, or has values that are not yet set.
     if constexpr (!std::derived_from<O, ConstantOp>) {
       if (context.detects_anomalies) check_for_anomaly(op.name, inputs, as_span(results));
       if (taped && std::ranges::any_of(as_span(results), is_inexact_tensor)) {
@@ -138,7 +139,7 @@ Tensors tensors_of(TensorRefs inputs);
 
 inline constexpr std::size_t any_arity = -1;
 
-/// An op as a value for interpreters.
+/// Wraps an op in the type-erased interface that interpreters use.
 template <class O, std::size_t arity>
 class OpValue final : public AnyOp {
  public:

@@ -1,12 +1,13 @@
-// For an op that computes in another shape than it gives.
+// For an op that computes in one shape and returns another.
 #pragma once
 
 #include "dispatch/interpreter.h"
 
 namespace retape {
 
-/// `view`, no longer as a view, where its base is the op's own temporary. Otherwise the gradient of
-/// a write through a part of the result would go to that base, and pass the result by.
+/// Makes a view of the op's own temporary into a tensor without a base. Otherwise a later write
+/// through a slice of the result would be recorded on the temporary, and its gradient would bypass
+/// the result.
 inline Tensor as_result(Tensor view) {
   TensorImpl& self = impl(view);
   self.base = {};

@@ -7,15 +7,15 @@
 namespace retape {
 namespace {
 
-// A kernel that reads more exposed memory than this runs at once, and spares the copy.
+// A kernel that reads more exposed memory than this runs at once, to avoid the copy.
 constexpr int64_t most_copied_bytes = 1 << 20;
 
 bool is_ready(const Launch& launch, std::size_t operand) {
   return !has_to_wait(*launch.storage(operand), launch.operands()[operand].is_written());
 }
 
-// Indices and masks are computed as soon as they can be, so that a lookup finds them there to
-// check.
+// Indices and masks are computed as early as possible, so that a later lookup can check them before
+// it is queued.
 bool is_index_arithmetic(const Launch& launch) {
   const auto result = std::ranges::find_if(launch.operands(), &kernel::Operand::is_written);
   if (is_floating_point(result->dtype)) return false;

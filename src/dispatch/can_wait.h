@@ -1,12 +1,12 @@
-// Which kernels a queue may hold back.
+// Which kernels a queue may defer.
 #pragma once
 
 #include "dispatch/launch.h"
 
 namespace retape {
 
-/// Whether the program sees no difference if the kernel runs later, on a copy of what it reads of
-/// exposed memory.
+/// Whether the kernel can run later without a visible difference, given a copy of any exposed
+/// memory that it reads.
 bool can_wait(const Launch& launch);
 
 }  // namespace retape

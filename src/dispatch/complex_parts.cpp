@@ -24,7 +24,7 @@ bool treats_parts_alike(const kernel::Primitive& primitive) {
          std::holds_alternative<kernel::Scatter>(primitive);
 }
 
-// As zero has.
+// Whether the operand is a constant with equal real and imaginary parts, such as zero.
 bool has_equal_parts(const Storage& storage, const Layout& layout) {
   if (!storage.is_constant || !layout.shape.empty()) return false;
   const int64_t bytes = itemsize(real_dtype(layout.dtype));

@@ -29,7 +29,7 @@ struct AutocastModes {
 
 /// What `compile` learns from a call that runs the function's own code.
 struct Observation {
-  /// Why no replay could stand for the call, or nothing.
+  /// Why the call can't be replayed, or empty if it can.
   std::string_view obstacle;
   bool forbids_reads = false;
 };
@@ -37,7 +37,7 @@ struct Observation {
 struct Context {
   bool grad_enabled = true;
   AutocastModes autocast = {};
-  /// The innermost of the transforms that are under way.
+  /// The innermost active transform.
   Interpreter* interpreter = nullptr;
   /// Only shape rules run: new tensors are on the meta device, and nothing is written.
   bool inferring = false;
@@ -45,10 +45,10 @@ struct Context {
   bool detects_anomalies = false;
   /// While a step is recorded, kernels go here and don't run.
   Recorder* recorder = nullptr;
-  /// In a compiled function that runs its own code, kernels wait here.
+  /// In a deferred call of a compiled function, kernels are queued here.
   Queue* queue = nullptr;
   Observation* observation = nullptr;
-  /// A checkpoint is computing again what it chose not to keep.
+  /// A checkpoint is recomputing its forward pass.
   bool recomputing = false;
   /// Roughly the nanoseconds that this thread's kernels have cost, dispatch included.
   std::int64_t work = 0;
@@ -57,7 +57,7 @@ struct Context {
 
 extern constinit thread_local Context context;
 
-/// Gives a variable another value for its lifetime.
+/// Sets a variable, and restores it at the end of the scope.
 template <class T>
 class [[nodiscard]] Scoped {
  public:
@@ -72,7 +72,13 @@ class [[nodiscard]] Scoped {
   T before_;
 };
 
-/// For what happens once, such as an optimizer's first moments: it runs now, and no plan has it.
+/// Turns autocast off for a scope.
+struct [[nodiscard]] WithoutAutocast {
+  Scoped<AutocastModes> modes{context.autocast, {}};
+};
+
+/// For one-time work, such as creating an optimizer's moments: ops in this scope run for real, and
+/// are not recorded, traced or transformed.
 struct [[nodiscard]] Unrecorded {
   Scoped<Recorder*> recorder{context.recorder, nullptr};
   Scoped<Observation*> observation{context.observation, nullptr};
@@ -80,9 +86,9 @@ struct [[nodiscard]] Unrecorded {
   Scoped<Interpreter*> interpreter{context.interpreter, nullptr};
 };
 
-/// Says that a replay would miss what the caller is about to do, so that a compiled function goes
-/// on running its own code. `reason` is a literal such as "it saves a file". It ends a recording
-/// with a CompileError, which `compile` catches.
+/// Declares a side effect that a replay would skip, so that the compiled function keeps running its
+/// own code. `reason` is a literal such as "it saves a file". During a recording this throws a
+/// CompileError, which `compile` catches.
 void block_replay(std::string_view reason);
 
 }  // namespace retape

@@ -21,7 +21,7 @@ Tensor uploaded(const Tensor& dense) {
   return copy;
 }
 
-// The same few numbers come again and again, and sending one costs as much as a small op.
+// The same few scalars recur, and an upload costs as much as a small op, so they are cached.
 Tensor number_on_gpu(const Tensor& number) {
   constexpr std::size_t capacity = 1024;
   static std::mutex mutex;
@@ -77,7 +77,7 @@ void Launch::run_across() {
     kernel::Operand& operand = operands_[i];
     if (is_gpu(operand.device)) continue;
     if (!can_join(i)) fail_on_mixed_devices(name_);
-    // What no replay can find changed is sent now, and stays out of the plan.
+    // An operand that can't change between replays is uploaded now, and stays out of the plan.
     const bool is_settled = storages_[i]->is_constant || !context.recorder;
     const Scoped once(context.recorder, is_settled ? nullptr : context.recorder);
     const Extent range = extent(operand);

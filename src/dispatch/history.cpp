@@ -8,7 +8,7 @@ namespace {
 
 Node* node_of(const Tensor& tensor) { return static_cast<Node*>(impl(tensor).node.get()); }
 
-// What a tensor retains is the gradient of its latest value.
+// `retain_grad` keeps the gradient of its latest value.
 void move_retainer(const Tensor& tensor, const Edge& edge) {
   const auto leaf = Ref<Node>::share(static_cast<Node*>(impl(tensor).retained.get()));
   std::erase_if(node_of(tensor)->add_extras().retainers,

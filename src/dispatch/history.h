@@ -1,7 +1,7 @@
 // A tensor's place on the tape.
 //
-// A view's history hangs on its base's. A write through any view gives the base a new node, and the
-// other views notice when they are next used.
+// A view's history derives from its base's. A write through any view gives the base a new node, and
+// the other views notice when they are next used.
 #pragma once
 
 #include "dispatch/context.h"
@@ -9,10 +9,10 @@
 
 namespace retape {
 
-/// The tensor that `view` looks into, or null if it is no view.
+/// The base of `view`, or null if it is not a view.
 inline const Tensor* base_of(const Tensor& view) {
   const TensorImpl& self = impl(view);
-  // After `set_data`, a base no longer shows what its old views do.
+  // After `set_data`, a base no longer shares storage with its old views.
   return self.base.defined() && impl(self.base).storage == self.storage ? &self.base : nullptr;
 }
 
@@ -34,7 +34,7 @@ inline bool is_on_tape(const Tensor& tensor) {
 /// Whether the tensor's strides and offset say where its elements are. Without data they don't.
 inline bool has_addresses(const Tensor& tensor) { return tensor.device() != meta; }
 
-/// Whether the tensor comes from outside `infer`, which leaves it as it is.
+/// Whether writes to the tensor are skipped, because it is a real tensor used under `infer`.
 inline bool ignores_writes(const Tensor& tensor) {
   return context.inferring && tensor.device() != meta;
 }
@@ -53,12 +53,12 @@ Edge edge_of(const Tensor& tensor);
 /// Makes `edge`, unless it is empty, the place where the tensor's gradient goes.
 void attach(const Tensor& tensor, Edge edge);
 
-/// The node of a leaf, or null if the tensor has none or is no leaf.
+/// The tensor's Leaf node, or null if it has none or is not a leaf.
 Leaf* find_leaf(const Tensor& tensor);
-/// The node of a leaf, which it is given if it has none.
+/// The Leaf node of a leaf tensor, created on first use.
 Leaf& leaf_of(const Tensor& tensor);
 
-/// Other elements of `tensor`'s storage, which know their base. The caller records the op.
+/// A view of `tensor`'s storage, with its base set. The caller records the op.
 Tensor make_view(const Tensor& tensor, const Layout& layout);
 
 /// Records `view` as elements of `source`, by their place in memory. It is defined with the ops.

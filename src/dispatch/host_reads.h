@@ -4,7 +4,7 @@
 namespace retape {
 
 /// Set when this thread takes a pointer to floating elements, or copies out those of a tensor that
-/// is on the tape. Whoever wants to know clears it first.
+/// is on the tape. A caller that tests it must clear it first.
 extern constinit thread_local bool host_has_read;
 
 }  // namespace retape

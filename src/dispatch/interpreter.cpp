@@ -17,8 +17,8 @@ bool Interpreter::takes(const AnyOp& /*op*/, const Tensors& inputs) const {
 }
 
 Tensors interpret(const AnyOp& op, const Tensors& inputs) {
-  // Autocast has had its say on the op, and has none on what stands for it.
-  const Scoped as_given(context.autocast, {});
+  // Autocast has already chosen this op's dtypes, and must not affect the ops that implement it.
+  const WithoutAutocast no_autocast;
   Interpreter* level = context.interpreter;
   while (level && level != op.owner() && !level->takes(op, inputs)) level = level->outer;
   const Scoped further_out(context.interpreter, level ? level->outer : nullptr);

@@ -12,13 +12,13 @@
 
 namespace retape {
 
-/// An op's results, and the tangent of each. One that is zero may be undefined or left out.
+/// An op's results, and the tangent of each. A zero tangent may be undefined or left out.
 struct Duals {
   Tensors outputs;
   Tensors tangents;
 };
 
-/// An op of any type, as interpreters see it. A rule gives nothing if the op lacks it.
+/// An op of any type, as interpreters see it. A rule returns nullopt if the op lacks it.
 class AnyOp {
  public:
   virtual ~AnyOp() = default;
@@ -31,7 +31,7 @@ class AnyOp {
   virtual void attributes(Attributes& /*visit*/) {}
   virtual std::unique_ptr<AnyOp> copy() const = 0;
 
-  /// Past all interpreters.
+  /// Runs the op directly, bypassing interpreters.
   virtual Tensors run(const Tensors& inputs) const = 0;
   virtual std::optional<Tensors> batched(const Batch& /*batch*/) const { return {}; }
   virtual std::optional<Duals> forward(const Tensors& /*inputs*/,
@@ -41,7 +41,7 @@ class AnyOp {
   virtual std::optional<Tensors> composite(const Tensors& /*inputs*/) const { return {}; }
 };
 
-/// It is the innermost of its thread for as long as it lives.
+/// Construction pushes the interpreter onto its thread's stack, and destruction pops it.
 class Interpreter {
  public:
   Interpreter();
@@ -50,13 +50,13 @@ class Interpreter {
   virtual ~Interpreter() { context.interpreter = outer; }
 
   Interpreter* const outer = context.interpreter;
-  /// No other interpreter has had this number.
+  /// Unique in the process.
   const std::uint64_t id;
 
-  /// Whether the tensor means more to this interpreter than to those further out.
+  /// Whether this interpreter tracks the tensor, as vmap does a batched one.
   virtual bool follows(const Tensor& tensor) const = 0;
   virtual bool takes(const AnyOp& op, const Tensors& inputs) const;
-  /// It is called with `outer` as the innermost.
+  /// Called with `outer` as the current interpreter.
   virtual Tensors apply(const AnyOp& op, const Tensors& inputs) = 0;
 };
 
@@ -65,7 +65,8 @@ Tensors interpret(const AnyOp& op, const Tensors& inputs);
 /// Whether an interpreter follows the tensor, so that only ops may touch it.
 bool is_transformed(const Tensor& tensor);
 
-/// Whether the host can read the tensor as the one value that it is.
+/// Whether the tensor has real values: it is not meta, not under `infer`, and not a vmap
+/// placeholder.
 bool has_values(const Tensor& tensor);
 
 /// What vmap and forward mode add to a tensor.
@@ -77,7 +78,7 @@ struct Transformed final : detail::Counted {
     int64_t writes = 0;
   };
 
-  /// Under vmap, a tensor without memory stands for each example of this, along its first axis.
+  /// For a vmap placeholder: the tensor that holds all examples, along its first axis.
   Tensor batch;
   std::uint64_t batch_level = 0;
   std::vector<std::shared_ptr<Tangent>> tangents;
@@ -93,7 +94,7 @@ inline const Tensor& plain(const Tensor& tensor) {
   return more && more->batch.defined() ? plain(more->batch) : tensor;
 }
 
-/// Appends that, and the same of the tensor's tangents.
+/// Appends `plain(tensor)`, and the plain tensors of its tangents.
 void add_plain_parts(const Tensor& tensor, Tensors& parts);
 
 }  // namespace retape

@@ -114,7 +114,7 @@ Launch& Launch::add(const Tensor& tensor, const Layout& layout, Access access) {
   note_use(tensor);
   reads_meta_ |= tensor.device() == meta;
   writes_data_ |= tensor.device() != meta && access != Access::read;
-  has_halves_ |= is_half(layout.dtype);
+  has_half_precision_ |= is_half(layout.dtype);
   has_complex_ |= is_complex(layout.dtype);
   (is_gpu(tensor.device()) ? has_gpu_ : has_host_) = true;
   storages_.push_back(storage);
@@ -131,7 +131,9 @@ void Launch::run() {
     if (!backend(true).has_kernel(primitive_, operands_)) return run_on_host();
     if (has_host_ && !std::holds_alternative<kernel::Transfer>(primitive_)) return run_across();
   }
-  if (has_halves_ && !backend(has_gpu_).takes_halves(primitive_, operands_)) return run_widened();
+  if (has_half_precision_ && !backend(has_gpu_).takes_halves(primitive_, operands_)) {
+    return run_widened();
+  }
   if (context.recorder) {
     context.recorder->record(*this);
   } else if (context.queue && context.queue->take(*this)) {

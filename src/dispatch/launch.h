@@ -13,7 +13,7 @@ namespace retape {
 /// The kernel of the GPU if an operand is there, and otherwise that of the CPU.
 Ref<kernel::Kernel> prepare(const kernel::Primitive& primitive, kernel::Operands operands);
 
-/// Work of this many nanoseconds lets the host's other threads run meanwhile.
+/// A kernel that costs this many nanoseconds or more releases the host's lock (Python's GIL).
 inline constexpr int64_t long_work = 50'000;
 
 /// What an op costs besides its kernel, in nanoseconds.
@@ -23,7 +23,7 @@ inline constexpr int64_t dispatch_work = 400;
 void run_kernel(std::string_view name, const kernel::Primitive& primitive,
                 kernel::Operands operands, kernel::Pointers pointers);
 
-/// Operands are added in the primitive's order, as a tensor, or as other elements of its storage:
+/// Operands are added in the primitive's order, as a tensor, or as another layout of its storage:
 ///
 ///     Launch("softmax", kernel::Softmax{}).write(y, rows).read(x, rows).run();
 class Launch {
@@ -46,7 +46,7 @@ class Launch {
   const Ref<Storage>& storage(std::size_t operand) const { return storages_[operand]; }
 
  private:
-  friend class Queue;  // It takes the operands over.
+  friend class Queue;  // It moves the operands out.
 
   Launch& add(const Tensor& tensor, const Layout& layout, kernel::Access access);
   void run_on_parts();
@@ -66,7 +66,7 @@ class Launch {
   PoolVector<Ref<Storage>> storages_;
   bool reads_meta_ = false;
   bool writes_data_ = false;
-  bool has_halves_ = false;
+  bool has_half_precision_ = false;
   bool has_complex_ = false;
   bool has_host_ = false;
   bool has_gpu_ = false;

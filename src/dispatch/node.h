@@ -18,7 +18,7 @@ namespace retape {
 class Backward;
 class Node;
 
-/// What the gradient of a node's output must be like.
+/// The dtype, shape and device that the gradient of a node's output must have.
 struct OutputType : TensorType {
   explicit OutputType(const Tensor& output)
       : TensorType(type_of(output)), device(output.device()) {}
@@ -47,7 +47,7 @@ struct Saves {
   }
 };
 
-/// A value that a node keeps for its gradient rule. It is no tensor, since a node that owned its
+/// A value that a node keeps for its gradient rule. It is not a Tensor, since a node that owned its
 /// own output would never be freed.
 struct Saved {
   bool is_output;
@@ -57,7 +57,7 @@ struct Saved {
   Device device;
 };
 
-/// What few nodes have.
+/// Rarely needed parts of a node, allocated on demand.
 struct NodeExtras {
   struct Hook {
     std::uint32_t output;
@@ -77,14 +77,14 @@ struct NodeExtras {
 
 class Node : public detail::Counted {
  public:
-  /// Above that of every node made earlier, so above those of this node's inputs.
+  /// Rises with each new node, so it is greater than that of any of this node's inputs.
   const std::uint64_t sequence = take_sequence();
   PoolVector<Edge> inputs;
   PoolVector<OutputType> outputs;
   PoolVector<Saved> saved;
   /// A backward pass has freed what was saved.
   bool spent = false;
-  /// A copy has none.
+  /// Not copied with the node.
   std::unique_ptr<NodeExtras> extras;
 
   Node() = default;
@@ -130,7 +130,8 @@ class Leaf final : public Node {
   Leaf(const Leaf& other) : Node(other) {}
 
   Tensor stored_grad;
-  /// That of the tensor. A step keeps the gradients of its own leaves to itself.
+  /// The recording that made the tensor, or 0. Gradients of a step's own leaves bypass the
+  /// recorder.
   std::uint32_t recording = 0;
   /// Held while a gradient is added, since threads may run backward through one model.
   std::mutex accumulating;
@@ -162,7 +163,7 @@ class Backward {
 
   int input_count() const { return static_cast<int>(wanted_.size()); }
   bool wants(int input) const { return wanted_[input] != 0; }
-  /// Only of an input that is wanted.
+  /// Valid only if `wants(input)`.
   const TensorType& input_type(int input) const { return node_.inputs[input].type(); }
   const Shape& input_shape(int input) const { return input_type(input).shape; }
   const OutputType& output_type(int output = 0) const { return node_.outputs[output]; }

@@ -40,15 +40,15 @@ using TensorRefs = std::span<const Tensor* const>;
 
 enum class OpKind {
   computation,  ///< Its results are new tensors.
-  view,         ///< Its results show the memory of its first input.
+  view,         ///< Its results are views of its first input.
   write,        ///< It changes its first input, and has no result.
-  draw,         ///< It gives random numbers, and moves the generator that is its input.
-  transform,    ///< It is part of how a transform works, and no step of a graph.
+  draw,         ///< It draws random numbers, and advances its input, a generator.
+  transform,    ///< It is internal to a transform, and never a step of a graph.
 };
 
 struct Op {
   static constexpr OpKind kind = OpKind::computation;
-  /// The interpreter that runs this op itself, if it is one of an interpreter's own.
+  /// For an op that is internal to an interpreter: that interpreter, which runs it directly.
   static constexpr const Interpreter* owner = nullptr;
   static constexpr bool takes_complex = false;
 
@@ -73,11 +73,11 @@ struct ConstantOp : Op {
 struct Forward {
   const Tensors& inputs;
   const Tensors& outputs;
-  /// Of each input. It is undefined where it is zero, but some input has one.
+  /// The tangent of each input, or undefined for zero. At least one is defined.
   const Tensors& tangents;
 };
 
-/// Visits an op's fields, as in `visit("axis", axis)`. A graph lists them, and settles the sizes
+/// Visits an op's fields, as in `visit("axis", axis)`. A graph lists them, and fills in the sizes
 /// and devices that it was traced without.
 class Attributes {
  public:

@@ -1,4 +1,4 @@
-// Queued kernels without their memory. Stretches with one pattern can run as one plan.
+// Queued kernels without their memory. Stretches with equal patterns share a plan.
 #pragma once
 
 #include <functional>
@@ -9,14 +9,14 @@
 
 namespace retape {
 
-/// Each deferred call writes one and compares it, so it is packed into words.
+/// Each deferred call builds and compares a pattern, so it is packed into words.
 class Pattern {
  public:
   /// The part of a storage that the steps touch. No two overlap.
   struct Slot {
     enum class Kind : std::uint8_t {
-      temporary,  ///< It has no data, and no tensor is left that would need any.
-      result,     ///< It has no data yet.
+      temporary,  ///< Not allocated, and no tensor refers to it any more.
+      result,     ///< Not allocated yet, and a tensor still refers to it.
       input,
       number,  ///< An input that was a number among an op's arguments.
     };
@@ -36,13 +36,13 @@ class Pattern {
     PoolVector<int> slots;
   };
 
-  /// Its operands follow. `name` must be a literal.
+  /// Call `add_operand` for each operand next. `name` must be a literal.
   void add_step(std::string_view name, const kernel::Primitive& primitive, bool is_recomputation,
                 std::size_t operand_count);
   void add_operand(const kernel::Operand& operand, int slot);
-  /// After the steps. `first_byte` is where the slot begins in its storage.
+  /// Call after all steps. `first_byte` is where the slot begins in its storage.
   void add_slot(Slot slot, int64_t first_byte);
-  /// After the slots.
+  /// Call after all slots.
   void finish();
   void clear();
 

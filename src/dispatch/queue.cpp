@@ -13,20 +13,20 @@ namespace {
 
 using Kind = Pattern::Slot::Kind;
 
-// A queue runs when it reaches one of these. The bytes are those of data that the program has
+// A queue is flushed when it reaches either limit. The bytes are those of data that the program has
 // dropped, and that eager code would have freed.
 constexpr std::size_t most_steps = 1 << 14;
 constexpr int64_t most_dropped_bytes = 16 << 20;
 
-// A kernel on fewer elements than this is too short for its work to be worth asking for.
-constexpr int64_t least_weighed_elements = 1 << 16;
+// A kernel on fewer elements than this is too short to be worth a cost estimate.
+constexpr int64_t least_costed_elements = 1 << 16;
 
 // A batch is read again in the backward pass. If it is unchanged, one copy serves both.
 constexpr int64_t least_shared_bytes = 4096;
 constexpr std::size_t most_shared_snapshots = 8;
 
-// The hash table has so many entries for each slot, since a second probe is a branch mispredicted.
-constexpr std::size_t sparseness = 8;
+// Hash table entries per slot. The table is sparse, since a second probe mispredicts a branch.
+constexpr std::size_t entries_per_slot = 8;
 
 Extent bytes_of(const Layout& layout) {
   const Extent elements = extent(layout);
@@ -101,7 +101,7 @@ void Queue::flush_for(const Storage& storage, bool writes, const Queue* except) 
     if (!memory || !(writes || memory->is_written)) continue;
     const bool is_own = queue == context.queue;
     try {
-      // When another thread cuts in is chance, so that stretch won't recur.
+      // Another thread's flush comes at an arbitrary point, so that stretch isn't worth a plan.
       queue->run(is_own ? queue->planner_ : nullptr);
     } catch (...) {
       if (!is_own) queue->failure_ = std::current_exception();
@@ -131,7 +131,7 @@ bool Queue::is_queued_elsewhere(const Storage& storage, bool writes) {
 
 void Queue::add(Launch& launch) {
   const kernel::Operands operands = launch.operands();
-  const auto is_large = [](const Layout& x) { return product(x.shape) >= least_weighed_elements; };
+  const auto is_large = [](const Layout& x) { return product(x.shape) >= least_costed_elements; };
   if (planner_->expects_long_work && std::ranges::any_of(operands, is_large)) {
     work_ += prepare(launch.primitive(), operands)->cost;
   }
@@ -171,7 +171,7 @@ Ref<Storage> Queue::snapshot(const Storage& storage, kernel::Operand& operand) {
 
 void Queue::add_operand(Ref<Storage> storage, const kernel::Operand& operand) {
   std::vector<Stretch::Memory>& all = stretch_.memory;
-  if (sparseness * all.size() >= table_.size()) {
+  if (entries_per_slot * all.size() >= table_.size()) {
     table_.assign(2 * table_.size(), -1);
     for (int slot = 0; slot < std::ssize(all); ++slot) *table_entry(*all[slot].storage) = slot;
   }
@@ -179,7 +179,7 @@ void Queue::add_operand(Ref<Storage> storage, const kernel::Operand& operand) {
   int& slot = *table_entry(*storage);
   if (slot < 0) {
     ++storage->queues;
-    if (storage->data()) unweighed_bytes_ += storage->bytes();
+    if (storage->data()) bytes_since_check_ += storage->bytes();
     slot = static_cast<int>(all.size());
     all.emplace_back().storage = std::move(storage);
     all.back().bytes = bytes;
@@ -197,8 +197,8 @@ void Queue::add_operand(Ref<Storage> storage, const kernel::Operand& operand) {
 
 bool Queue::is_full() {
   if (stretch_.pattern.step_count() >= most_steps || work_ >= most_work) return true;
-  if (unweighed_bytes_ < most_dropped_bytes) return false;
-  unweighed_bytes_ = 0;
+  if (bytes_since_check_ < most_dropped_bytes) return false;
+  bytes_since_check_ = 0;
   int64_t dropped = 0;
   for (const Stretch::Memory& memory : stretch_.memory) {
     const Storage& storage = *memory.storage;
@@ -214,7 +214,7 @@ void Queue::run(Planner* planner) {
     complete_pattern();
     if (!planner || !planner->run(stretch_)) run_step_by_step();
   } catch (...) {
-    // What no kernel has written must not pass for values.
+    // Results that no kernel has written must throw when they are read.
     for (const Stretch::Memory& memory : stretch_.memory) {
       if (memory.storage && !memory.storage->data()) memory.storage->is_deferred = false;
     }
@@ -242,7 +242,7 @@ void Queue::complete_pattern() {
   pattern.finish();
 }
 
-// Memory comes at its first use and goes after its last, as in eager code.
+// Memory is allocated at its first use and released after its last, as in eager code.
 void Queue::run_step_by_step() {
   PoolVector<void*> pointers;
   int index = 0;
@@ -264,13 +264,13 @@ void Queue::run_step_by_step() {
 
 void Queue::clear() {
   // The table shrinks with the stretches, since all of it is wiped each time.
-  const std::size_t entries = std::bit_ceil(sparseness * stretch_.memory.size() + 64);
+  const std::size_t entries = std::bit_ceil(entries_per_slot * stretch_.memory.size() + 64);
   table_.assign(std::min(table_.size(), entries), -1);
   for (Stretch::Memory& memory : stretch_.memory) release(memory);
   stretch_.memory.clear();
   stretch_.pattern.clear();
   work_ = 0;
-  unweighed_bytes_ = 0;
+  bytes_since_check_ = 0;
 }
 
 }  // namespace retape

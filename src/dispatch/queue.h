@@ -1,7 +1,7 @@
 // Kernels that wait until a value is needed, so that they can run together as a plan.
 //
-// The program can't tell. Whatever touches a tensor's memory calls `settle` first, on any thread,
-// and a kernel whose effect could be seen without that call never waits.
+// The delay is invisible to the program. Whatever touches a tensor's memory calls `settle` first,
+// on any thread, and a kernel whose effect could be seen without that call never waits.
 #pragma once
 
 #include <atomic>
@@ -19,12 +19,12 @@ class Queue {
   /// An idle queue, for the calling thread alone to add to. Queues are reused and never freed, so
   /// that other threads can look through them without a lock.
   static Queue& open(Planner& planner);
-  /// It must have been flushed.
+  /// The queue must have been flushed.
   void close();
 
   /// Takes the launch with its storages, and notes its writes, unless it must run now.
   bool take(Launch& launch);
-  /// Runs all that waits: as a plan if there is one, and otherwise step by step.
+  /// Runs all queued kernels: as a plan if there is one, and otherwise step by step.
   void flush();
 
   /// Flushes each queue that writes the storage or, if the caller `writes`, touches it.
@@ -59,13 +59,13 @@ class Queue {
 
   std::mutex mutex_;
   Stretch stretch_;
-  /// A hash table from storages to slots. -1 marks a gap.
+  /// A hash table from storages to slots. -1 marks an empty entry.
   std::vector<int> table_ = std::vector<int>(64, -1);
   /// The copies of exposed memory, each with the address that it was taken from.
   std::vector<std::pair<const std::byte*, Ref<Storage>>> snapshots_;
   int64_t work_ = 0;
-  int64_t unweighed_bytes_ = 0;
-  /// What a flush on another thread has thrown, for the owner.
+  int64_t bytes_since_check_ = 0;
+  /// An exception from a flush on another thread, to be rethrown on the owning thread.
   std::exception_ptr failure_;
 };
 

@@ -20,14 +20,14 @@ class Recorder {
  public:
   explicit Recorder(std::uint32_t id) : id(id) {}
 
-  /// What the handles made during this recording carry as their `recording`.
+  /// Stored in the `recording` field of each tensor made during this recording.
   const std::uint32_t id;
 
   /// A new storage, which gets no data.
   virtual void adopt(const Ref<Storage>& storage) = 0;
   virtual void record(const Launch& launch) = 0;
 
-  /// The step depends on what this handle shows, and on whether it requires a gradient.
+  /// The step depends on this tensor's storage and layout, and on whether it requires a gradient.
   virtual void see(const Tensor& tensor) = 0;
   /// The plan holds only while `condition` does.
   virtual void guard(std::function<bool()> condition) = 0;

@@ -11,7 +11,7 @@
 namespace retape {
 namespace {
 
-// A copy counts the values that were saved since the copy before it, and goes with the last of
+// A copy counts the values that were saved since the previous copy, and is freed with the last of
 // them.
 struct Copy {
   Ref<Storage> storage;

@@ -5,8 +5,8 @@
 
 namespace retape {
 
-/// A storage as it was at one version. An ordinary write spoils it; a write through Python's
-/// `.data` leaves a copy behind for it.
+/// A storage as it was at one version. An ordinary write invalidates it; a write through Python's
+/// `.data` first makes a copy for it.
 class SavedStorage {
  public:
   SavedStorage() = default;
@@ -30,7 +30,7 @@ class SavedStorage {
   /// The storage that has the saved values, or null if they are lost.
   Ref<Storage> values() const { return was_written() ? earlier_copy() : storage_; }
 
-  /// Call it before a write that the values saved of the tensor's storage must survive.
+  /// Call before a write to the tensor that must not affect the values saved from its storage.
   static void preserve(const Tensor& tensor);
 
  private:

@@ -1,5 +1,5 @@
-// A kernel that can't take its operands runs on copies: in float32 for halves, and on the host for
-// what a GPU lacks. In a plan, conversions then fuse like any other elementwise step.
+// A kernel that can't take its operands runs on copies: in float32 for float16 and bfloat16, and on
+// the host for what a GPU lacks. In a plan, conversions then fuse like any other elementwise step.
 #include <algorithm>
 #include <cstdlib>
 
@@ -25,7 +25,7 @@ Layout compacted(const Layout& layout, Dtype dtype) {
   return result;
 }
 
-// Each element once.
+// The layout with its broadcast axes cut to size 1.
 Layout without_repeats(Layout layout) {
   for (int64_t axis = 0; axis < layout.shape.size(); ++axis) {
     if (layout.strides[axis] == 0) layout.shape[axis] = std::min<int64_t>(layout.shape[axis], 1);
@@ -72,7 +72,7 @@ void Launch::run_widened() {
       step.to = computing_dtype(step.to);
     }
   }
-  has_halves_ = false;
+  has_half_precision_ = false;
   run_on_copies([](const kernel::Operand& operand) {
     return std::pair(computing_dtype(operand.dtype), operand.device);
   });

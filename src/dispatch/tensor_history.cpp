@@ -99,7 +99,7 @@ void Tensor::set_data(const Tensor& data) const {
   if (outlives_recording(*this)) block_replay("it gives a tensor other data");
   note_use(data);
 
-  edge_of(*this);  // A view settles its history before it leaves its base.
+  edge_of(*this);  // Brings a view's node up to date before it loses its base.
   self.base = {};
   self.untracked_view = false;
   self.storage = other.storage;

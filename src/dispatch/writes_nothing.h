@@ -1,4 +1,4 @@
-// For kernels that loop over a batch. Empty tensors take no memory, so theirs may be endless.
+// For kernels that loop over a batch. An empty tensor takes no memory, so its batch can be huge.
 #pragma once
 
 #include <algorithm>

@@ -33,7 +33,7 @@ std::string label_of(std::string_view purpose, const Tensor& tensor) {
   return message(purpose, " of ", tensor.dtype(), " ", tensor.shape());
 }
 
-// `tensor` as a channel takes it. Often that is no copy.
+// `tensor` in the form that a channel takes, copied only if necessary.
 Tensor carried(const Tensor& tensor) {
   return widened(tensor).to(Group::carrier_of(tensor.device())).contiguous();
 }

@@ -1,4 +1,4 @@
-// Exchanges for retape's own use. `purpose` stands in the error for ranks that are out of step.
+// Exchanges for retape's own use. `purpose` appears in the error for ranks that are out of step.
 #pragma once
 
 #include <string>

@@ -57,7 +57,7 @@ Group::Group() {
   }
   const OutsideHost outside(true);
   transport_ = &static_cast<const kernel::MpiPlugin*>(plugin.table)->connect([] {
-    if (the_group) the_group->say_goodbye();
+    if (the_group) the_group->shut_down();
   });
   if (size() == 1) check_launched_alone();
   share_host();
@@ -97,14 +97,15 @@ Group& Group::get(std::string_view op) {
   return *the_group;
 }
 
-// It doesn't wait, since a rank that fails may pass through here on its way out.
+// This doesn't wait for other ranks, since a failing rank may call it while it exits.
 void Group::close() {
   is_open_ = false;
   start({"destroy_process_group"});
 }
 
-// CUDA may be down by now, so nothing is joined. An error is that of the ranks that still had work.
-void Group::say_goodbye() noexcept {
+// CUDA may have shut down by now, so nothing is joined. An error is that of the ranks that still
+// had work.
+void Group::shut_down() noexcept {
   if (size() == 1) return;
   const OutsideHost outside(true);
   await_started();
@@ -173,7 +174,7 @@ void Group::serve() {
   }
 }
 
-// What goes wrong is kept for `finish` to throw.
+// An exception is kept for `finish` to throw.
 void Group::perform(const Exchange& exchange) {
   const std::lock_guard turn(turn_);
   if (failure_) return;

@@ -17,18 +17,18 @@
 namespace retape::distributed {
 
 struct Exchange {
-  /// What it does, for people. It must be the same on all ranks.
+  /// A description for error messages. It must be the same on all ranks.
   std::string label;
   Device device = cpu;
   std::function<void(kernel::Channel& channel)> work = {};
 };
 
-/// There is one, which is never destroyed.
+/// A singleton that is never destroyed.
 class Group {
  public:
   static void open(std::chrono::milliseconds timeout);
   static bool is_open();
-  /// Throws unless it is open.
+  /// Throws unless the group is open.
   static Group& get(std::string_view op);
   void close();
 
@@ -43,7 +43,8 @@ class Group {
 
   /// Does the exchange, after all that have been started.
   void run(const Exchange& exchange);
-  /// Lets it go on beside the caller. `finish` waits for all such, and throws what they threw.
+  /// Starts the exchange asynchronously. `finish` waits for all started exchanges, and rethrows
+  /// their errors.
   void start(Exchange exchange);
   void finish();
 
@@ -54,7 +55,7 @@ class Group {
   void perform(const Exchange& exchange);
   void meet(const std::string& label);
   [[noreturn]] void serve();
-  void say_goodbye() noexcept;
+  void shut_down() noexcept;
 
   kernel::Transport* transport_ = nullptr;  // Null without a launcher.
   kernel::Channel* gpu_channel_ = nullptr;

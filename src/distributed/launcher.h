@@ -3,7 +3,7 @@
 
 namespace retape::distributed {
 
-/// Whether a launcher of any MPI did.
+/// Whether an MPI launcher started this process.
 bool has_mpi_launcher();
 
 /// Throws if the launcher started several processes. A process that has found no other rank calls

@@ -71,7 +71,7 @@ class Reducer::Averaging final : public Round {
         share_(1.0 / get_world_size()),
         is_filled_(slots_.size()) {
     const NoGrad no_grad;
-    wait();  // A pass that failed may have left a bucket on its way.
+    wait();  // A pass that failed may have left a bucket in flight.
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
       slot_of_[find_leaf(slots_[slot].parameter)] = slot;
     }
@@ -115,7 +115,7 @@ class Reducer::Averaging final : public Round {
   }
   Tensor flag_of(const Slot& slot) const { return buckets_[slot.bucket].memory[slot.flag]; }
 
-  // With all that `grad` will hold, so that what `no_sync` let gather there is averaged too.
+  // Uses all that `grad` will hold, so that gradients accumulated under `no_sync` are averaged too.
   void fill(std::size_t index, const Tensor& fresh) {
     const Slot& slot = slots_[index];
     const Tensor earlier = slot.parameter.grad();
@@ -129,7 +129,7 @@ class Reducer::Averaging final : public Round {
     is_filled_[index] = true;
   }
 
-  // In their order, which is the same on all ranks, whatever the order of the gradients.
+  // Buckets are sent in order, which is the same on all ranks, whatever the order of the gradients.
   void send_full_buckets() {
     while (filled_slots_ < slots_.size() && is_filled_[filled_slots_]) ++filled_slots_;
     for (; sent_ < buckets_.size() && buckets_[sent_].end_slot <= filled_slots_; ++sent_) {
@@ -138,14 +138,15 @@ class Reducer::Averaging final : public Round {
       if (bucket.verdict) {
         memory[*bucket.verdict].copy_(checks_have_passed(slots_[bucket.first_slot].device));
       }
-      // It may go on after the step that started it has failed, so it holds the memory itself.
+      // The exchange may go on after the step that started it has failed, so it holds the memory
+      // itself.
       const Exchange exchange{bucket.label, memory.device(),
                               [storage = impl(memory).storage, count = memory.numel(),
                                dtype = memory.dtype()](kernel::Channel& channel) {
                                 channel.all_reduce(storage->data(), count, dtype,
                                                    kernel::Combine::sum);
                               }};
-      // Nothing is left to do beside the last.
+      // No work is left to overlap with the last bucket.
       const auto start = [exchange, is_last = sent_ + 1 == buckets_.size()](kernel::Pointers) {
         is_last ? Group::get(op_name).run(exchange) : Group::get(op_name).start(exchange);
       };
@@ -160,7 +161,8 @@ class Reducer::Averaging final : public Round {
     launch.run();
   }
 
-  // A GPU whose check on data has failed skips its update. So must the others, or they would part.
+  // A GPU whose check on data has failed skips its update. So must the other ranks, or their
+  // weights would diverge.
   void share_faults() const {
     for (const Bucket& bucket : buckets_) {
       if (!bucket.verdict) continue;
@@ -226,7 +228,7 @@ std::shared_ptr<Reducer> Reducer::attach(const StateDict& parameters, const Stat
 
   broadcast_together("the broadcast of the weights", all);
   for (const Tensor& parameter : reducer->parameters_) {
-    ++tracked(parameter).revision;  // No plan may go on without it.
+    ++tracked(parameter).revision;  // Invalidates plans that lack the reducer.
   }
   join_backward_passes(reducer);
   return reducer;

@@ -1,5 +1,5 @@
 // What DistributedDataParallel does in both languages: it averages gradients in buckets, each of
-// which sets off as soon as the backward pass has filled it.
+// which is sent as soon as the backward pass has filled it.
 #pragma once
 
 #include <memory>
@@ -13,11 +13,11 @@ namespace retape::distributed {
 
 class Reducer {
  public:
-  /// What it does during one backward pass.
+  /// The reducer's work during one backward pass.
   class Round {
    public:
     virtual ~Round() = default;
-    /// All that the pass has for the leaf, perhaps nothing. It is not yet added to `grad`.
+    /// The leaf's whole gradient from this pass, or undefined. It is not yet added to `grad`.
     virtual void arrive(const Node& leaf, const Tensor& grad) = 0;
     /// Every `grad` is up to date, also of the leaves that never arrived.
     virtual void finish() = 0;
@@ -40,7 +40,7 @@ class Reducer {
   /// For `no_sync`. Returns the earlier setting.
   bool pause(bool is_paused);
 
-  /// A pass leads to these of its leaves. It may decline with null.
+  /// Begins a pass that reaches these leaves. Returns null if the reducer takes no part.
   std::unique_ptr<Round> begin(std::span<const Node* const> leaves, bool create_graph);
 
  private:
@@ -64,7 +64,8 @@ class Reducer {
     Tensor memory = {};
   };
 
-  /// Those of the parameters that are trained now, last to first as their gradients tend to come.
+  /// Lays out the buckets for the parameters that are trained now, last to first as their gradients
+  /// tend to come.
   void lay_out();
 
   std::vector<Tensor> parameters_;

@@ -1,4 +1,4 @@
-// Which reducer averages which parameter, and how each hears of a backward pass.
+// Which reducer averages which parameter, and how each is notified of a backward pass.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace retape::distributed {
 
-/// For as long as the reducer lives. It takes its parameters over from any earlier one.
+/// Registers the reducer for its lifetime. It takes its parameters over from any earlier reducer.
 void join_backward_passes(const std::shared_ptr<Reducer>& reducer);
 
 /// Those of the tensors that no reducer averages.

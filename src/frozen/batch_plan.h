@@ -17,9 +17,9 @@ struct Recorded {
   /// Its bindings are the inputs and then the outputs, all contiguous.
   plan::Program program;
   std::vector<TensorType> outputs;
-  /// The memory that it reads where it lies.
+  /// The storages that the program reads in place.
   std::vector<Ref<Storage>> captured;
-  /// The tensors that show that memory.
+  /// The tensors that refer to those storages.
   std::vector<plan::Captured> tensors;
 };
 

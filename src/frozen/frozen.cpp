@@ -45,7 +45,7 @@ class ThreadCount {
 template <class T>
 class TripleBuffer {
  public:
-  /// The one that was last published. It stays the reader's until it asks again.
+  /// The item that was last published. The reader owns it until the next call.
   T& newest() {
     if ((middle_.load(std::memory_order_relaxed) & is_fresh) != 0) {
       front_ = middle_.exchange(front_, std::memory_order_acq_rel) & ~is_fresh;
@@ -68,15 +68,15 @@ class TripleBuffer {
 };
 
 // Marks a handle as being in a call.
-class Claim {
+class BusyGuard {
  public:
-  explicit Claim(std::atomic<bool>& is_busy) : is_busy_(is_busy) {
+  explicit BusyGuard(std::atomic<bool>& is_busy) : is_busy_(is_busy) {
     if (!is_busy.exchange(true, std::memory_order_acquire)) return;
     fail<ValueError>("frozen: two threads called one handle at once. Freeze one for each thread.");
   }
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
-  ~Claim() { is_busy_.store(false, std::memory_order_release); }
+  BusyGuard(const BusyGuard&) = delete;
+  BusyGuard& operator=(const BusyGuard&) = delete;
+  ~BusyGuard() { is_busy_.store(false, std::memory_order_release); }
 
  private:
   std::atomic<bool>& is_busy_;
@@ -129,7 +129,7 @@ class Frozen::State {
   }
 
   void into(std::span<const Elements> outputs, std::span<const Elements> inputs) {
-    const Claim claim(is_busy_);
+    const BusyGuard busy(is_busy_);
     const Plan& plan = plan_for(inputs);
     if (outputs.size() != plan.outputs.size()) {
       fail<ValueError>("frozen: it gives ", plan.outputs.size(), " outputs, not ", outputs.size());
@@ -183,7 +183,7 @@ class Frozen::State {
     std::vector<std::byte*> bindings;
   };
 
-  // The examples' rows, again and again.
+  // The examples' rows, repeated to fill the batch.
   std::vector<Tensor> inputs_for(int64_t batch) const {
     std::vector<Tensor> inputs = examples_;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -212,7 +212,7 @@ class Frozen::State {
       captured_.emplace(storage.get(), std::move(storage));
   }
 
-  // The recipes read the weights where they lay at first.
+  // The recipes read the weights at their original addresses.
   void check_same_weights() const {
     if (std::ranges::none_of(sources_, &plan::Captured::is_gone)) return;
     fail<ValueError>(
@@ -276,7 +276,7 @@ class Frozen::State {
     return impl(*tensor).first_element();
   }
 
-  // The passes have taken it that no one else sees what is written.
+  // The passes assume that an output overlaps no other binding.
   static void check_apart(const Plan& plan, std::span<std::byte* const> bindings) {
     const std::size_t inputs = plan.inputs.size();
     const auto extent_of = [&](std::size_t i) {

@@ -1,4 +1,5 @@
-// A product packs its right factor on each call, unless that lies as its tiles read it.
+// A product packs its right factor on each call, unless that already has the layout that its tiles
+// read.
 
 #include "cpu/gemm/microkernels.h"
 #include "dispatch/launch.h"
@@ -66,7 +67,7 @@ class Packing {
 
   void consider_product(Step& step) {
     const Use weight = step.uses[Gemm::b];
-    // A tile of one row has too few sums to hide the wait for each multiply-add.
+    // A tile of one row has too few sums to hide the latency of each multiply-add.
     if (step.uses[Gemm::a].shape[0] == 1 && weight.shape[0] >= long_sum) {
       if (weight.strides[0] != 1) step.uses[Gemm::b] = packed_by_columns(weight);
       return;

@@ -28,7 +28,7 @@ class Hoisting {
         accesses_(program),
         blocks_(program.values.size(), -1) {}
 
-  // The block of a value, if it has one or is memory of the caller's that stays.
+  // The block of a value, if it was hoisted, or is a weight or a constant.
   std::optional<int> block_of(plan::ValueId id) {
     const Value& value = program_.values[id];
     if (value.kind == Value::Kind::fixed || value.kind == Value::Kind::constant) {
@@ -44,7 +44,7 @@ class Hoisting {
     if (written == uses.end() || !program_.is_temporary(written->value)) return;
     const plan::ValueId id = written->value;
     const std::span writers = accesses_.writes(id);
-    // No one may read it before it is whole.
+    // No step may read the value before its last write.
     if (writers.back() != index || accesses_.all(id)[writers.size() - 1] != index) return;
     int64_t source_bytes = 0;
     for (const int writer : writers) {
@@ -55,7 +55,7 @@ class Hoisting {
         source_bytes += program_.values[use.value].bytes;
       }
     }
-    // What is much larger than its sources grows with the batch, and is cheaper to compute.
+    // A value much larger than its sources grows with the batch, and is cheaper to compute.
     if (program_.values[id].bytes > 8 * source_bytes) return;
     std::vector<Step> steps;
     for (const int writer : writers) {

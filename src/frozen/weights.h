@@ -23,7 +23,7 @@ class Recipes {
 
   int size() const { return static_cast<int>(recipes_.size()); }
 
-  /// Says that a plan reads this block. The others are only steps on the way.
+  /// Says that a plan reads this block. The other blocks are intermediate results.
   void keep(int block) { recipes_[block].is_kept = true; }
 
   /// Fills the kept blocks from the weights as they are now. It allocates those that are missing.

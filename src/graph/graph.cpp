@@ -1,4 +1,4 @@
-// A trace as a graph, and running that.
+// Building a graph from a trace, and running it.
 #include "retape/graph.h"
 
 #include "core/fail.h"
@@ -21,9 +21,9 @@ namespace {
 
 using detail::Action;
 
-class Listing final : public Attributes {
+class AttributeLister final : public Attributes {
  public:
-  explicit Listing(Graph::Step& step) : list_(step.attributes) {}
+  explicit AttributeLister(Graph::Step& step) : list_(step.attributes) {}
 
   // A tensor without values is wherever the inputs will be.
   void operator()(std::string_view name, Device& device) override {
@@ -50,11 +50,11 @@ class Listing final : public Attributes {
   decltype(Graph::Step::attributes)& list_;
 };
 
-// What one run makes of the sizes and devices that were unknown.
-class Settling final : public Attributes {
+// Fills in, for one run, the sizes and devices that were unknown during the trace.
+class SizeResolver final : public Attributes {
  public:
   std::map<int64_t, int64_t> symbols;
-  Device home = cpu;
+  Device input_device = cpu;
 
   int64_t of(int64_t size) const {
     const auto found = is_unknown(size) ? symbols.find(size) : symbols.end();
@@ -62,7 +62,7 @@ class Settling final : public Attributes {
   }
 
   void operator()(std::string_view /*name*/, Device& device) override {
-    if (device == meta) device = home;
+    if (device == meta) device = input_device;
   }
   void since(std::uint64_t& sequence) override { sequence = start_; }
 
@@ -113,26 +113,26 @@ struct Graph::Traced {
   }
 
   // The ops were checked for unknown sizes, so all that was assumed of those is checked here.
-  void settle(const Tensors& given, Settling& settling) const {
+  void settle(const Tensors& given, SizeResolver& resolver) const {
     if (given.size() != inputs.size()) refuse(given);
     for (std::size_t i = 0; i < given.size(); ++i) {
       const Shape& traced = input_shapes[i];
       if (given[i].dtype() != values[i].dtype || given[i].dim() != traced.size()) refuse(given);
       for (int64_t axis = 0; axis < traced.size(); ++axis) {
         const int64_t size = given[i].shape()[axis];
-        if (is_unknown(traced[axis])) settling.symbols.emplace(traced[axis], size);
-        if (!unify(settling.of(traced[axis]), size)) refuse(given);
+        if (is_unknown(traced[axis])) resolver.symbols.emplace(traced[axis], size);
+        if (!unify(resolver.of(traced[axis]), size)) refuse(given);
       }
-      if (given[i].device() != cpu) settling.home = given[i].device();
+      if (given[i].device() != cpu) resolver.input_device = given[i].device();
     }
     for (int64_t i = 0; i < std::ssize(symbols); ++i) {
       if (!symbols[i].formula) continue;
       Shape sources = symbols[i].sources;
-      for (int64_t& size : sources) size = settling.of(size);
-      settling.symbols[Symbols::symbol_at(i)] = computed(sources, symbols[i].formula);
+      for (int64_t& size : sources) size = resolver.of(size);
+      resolver.symbols[Symbols::symbol_at(i)] = computed(sources, symbols[i].formula);
     }
     for (int64_t i = 0; i < std::ssize(symbols); ++i) {
-      if (!unify(settling.of(Symbols::symbol_at(i)), settling.of(symbols[i].value))) refuse(given);
+      if (!unify(resolver.of(Symbols::symbol_at(i)), resolver.of(symbols[i].value))) refuse(given);
     }
     for (const auto& [number, constant] : constants) {
       if (spec_of(constant) == values[number]) continue;
@@ -147,8 +147,9 @@ Graph::Graph(const detail::TensorFunction& function, const std::vector<Spec>& sp
   Trace seen = trace(function, specs, shapes_only, Functions::kept);
   const auto traced = std::make_shared<Traced>();
   for (const auto& [op, is_taped, inputs, outputs] : seen.steps) {
-    Listing listing(traced->steps.emplace_back(Step{std::string(op->name()), {}, inputs, outputs}));
-    op->attributes(listing);
+    AttributeLister lister(
+        traced->steps.emplace_back(Step{std::string(op->name()), {}, inputs, outputs}));
+    op->attributes(lister);
     traced->actions.push_back({op, is_taped});
   }
   for (const Tensor& value : seen.values) traced->values.push_back(spec_of(value));
@@ -162,8 +163,8 @@ Graph::Graph(const detail::TensorFunction& function, const std::vector<Spec>& sp
 }
 
 Tensors Graph::operator()(const Tensors& inputs) const {
-  Settling settling;
-  traced_->settle(inputs, settling);
+  SizeResolver resolver;
+  traced_->settle(inputs, resolver);
   Tensors known = inputs;
   known.resize(values().size());
   for (const auto& [number, constant] : constants()) known[number] = constant;
@@ -177,7 +178,7 @@ Tensors Graph::operator()(const Tensors& inputs) const {
     const Action& action = traced_->actions[i];
     const std::unique_ptr<AnyOp> op = action.op->copy();
     if (!op->is_pure()) block_replay("a graph holds an autograd.Function");
-    op->attributes(settling);
+    op->attributes(resolver);
     const Scoped grad_mode(context.grad_enabled, context.grad_enabled && action.is_taped);
     const Tensors results = interpret(*op, values_of(step.inputs));
     for (std::size_t j = 0; j < step.outputs.size(); ++j) {

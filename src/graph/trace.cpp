@@ -13,7 +13,7 @@ class Tracer final : public Interpreter {
  public:
   Tracer(Trace& trace, Functions functions) : trace_(trace), functions_(functions) {}
 
-  // The trace keeps it, so that no other tensor gets its address.
+  // The trace keeps the tensor alive, so that no other tensor gets its address.
   int add(const Tensor& value) {
     if (!value.defined()) return -1;
     trace_.values.push_back(value);
@@ -69,7 +69,8 @@ class Tracer final : public Interpreter {
   }
 
  private:
-  // The tape saves a layout and no handle. Without data, the offset is free to tell which it was.
+  // The tape saves layouts, not handles. A meta tensor has no use for its offset, so that field
+  // identifies the value.
   static void mark(TensorImpl& value, int64_t offset) {
     value.layout.offset = offset;
     if (!value.node) return;

@@ -28,9 +28,9 @@ template <class... Parts>
   throw SystemFileError(message(parts..., ": ", code.message()), code);
 }
 
-// Makes a system call that may wait, again if a signal interrupts it.
+// Makes a blocking system call outside the host's lock, and retries if a signal interrupts it.
 template <class Call>
-int64_t patiently(const Call& call) {
+int64_t blocking_call(const Call& call) {
   int64_t result = 0;
   int error = 0;
   do {
@@ -93,7 +93,7 @@ void InputFile::expect(int64_t offset, int64_t count, std::string_view what) con
 void InputFile::read(int64_t offset, int64_t count, void* target) const {
   if (contents_) return void(std::copy_n(contents_ + offset, count, static_cast<char*>(target)));
   for (int64_t done = 0; done < count;) {
-    const int64_t got = patiently([&] {
+    const int64_t got = blocking_call([&] {
       return pread(file_, static_cast<char*>(target) + done,
                    std::min(count - done, most_bytes_per_call), offset + done);
     });
@@ -124,7 +124,7 @@ AtomicFile::AtomicFile(const std::string& path)
   const bool exists = stat(path_.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) fail<FileError>("save: '", path, "' is not a regular file");
   if (exists) check(access(path_.c_str(), W_OK) == 0);
-  take_turn();
+  lock_partial_file();
   check(ftruncate(file_, 0) == 0);
   // Some file systems have no modes, which is no reason to lose a checkpoint.
   if (exists) fchmod(file_, old.st_mode & 0777);
@@ -134,22 +134,23 @@ AtomicFile::~AtomicFile() {
   if (!committed_) unlink(partial_.c_str());
 }
 
-// The writer that had the lock has renamed or removed its file by now, so we may hold that one.
-void AtomicFile::take_turn() {
+// The previous holder of the lock has renamed or removed its file, so retry until the locked file
+// is the one at the path.
+void AtomicFile::lock_partial_file() {
   Status held{};
   Status named{};
   do {
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
     check(file_.reset(open(partial_.c_str(), flags, 0666)));
     // On a file system without locks, a lone writer is still safe.
-    if (patiently([&] { return flock(file_, LOCK_EX); }) != 0) return;
+    if (blocking_call([&] { return flock(file_, LOCK_EX); }) != 0) return;
     check(fstat(file_, &held) == 0);
   } while (stat(partial_.c_str(), &named) != 0 || named.st_ino != held.st_ino);
 }
 
 void AtomicFile::write(const void* data, int64_t count) {
   for (int64_t done = 0; done < count;) {
-    const int64_t written = patiently([&] {
+    const int64_t written = blocking_call([&] {
       return ::write(file_, static_cast<const char*>(data) + done,
                      std::min(count - done, most_bytes_per_call));
     });
@@ -159,14 +160,14 @@ void AtomicFile::write(const void* data, int64_t count) {
 }
 
 void AtomicFile::commit() {
-  check(patiently([&] { return fsync(file_); }) == 0);
+  check(blocking_call([&] { return fsync(file_); }) == 0);
   check(rename(partial_.c_str(), path_.c_str()) == 0);
   committed_ = true;
 
   // The new name is durable only once its folder is. EINVAL says that folders need no sync here.
   Descriptor folder;
   if (folder.reset(open(folder_of(path_).c_str(), O_RDONLY | O_CLOEXEC)) &&
-      patiently([&] { return fsync(folder); }) != 0 && errno != EINVAL) {
+      blocking_call([&] { return fsync(folder); }) != 0 && errno != EINVAL) {
     fail_with_errno("save: '", path_, "' is written, but may not survive a power cut");
   }
 }

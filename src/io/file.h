@@ -58,7 +58,7 @@ class InputFile {
 };
 
 /// Writes to "`path`.partial", which `commit` syncs and renames. Writers of one path take turns,
-/// and each reuses what a killed one left behind.
+/// and reuse a partial file that a killed writer left behind.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
@@ -68,7 +68,7 @@ class AtomicFile {
   void commit();
 
  private:
-  void take_turn();
+  void lock_partial_file();
   /// Throws with the system's reason unless the call worked.
   void check(bool worked) const;
 

@@ -19,7 +19,7 @@ class GzipReader {
   GzipReader& operator=(const GzipReader&) = delete;
   ~GzipReader() { inflateEnd(&stream_); }
 
-  /// Gives fewer than `count` bytes only at the end of a file that was sound to its last byte.
+  /// Gives fewer than `count` bytes only at the end of a file that is valid to its last byte.
   std::int64_t read(unsigned char* target, unsigned count);
 
  private:

@@ -74,11 +74,8 @@ Shape read_shape(File& file, int64_t rank) {
   for (int64_t axis = 0; axis < rank; ++axis) {
     shape.push_back(from_big_endian<std::uint32_t>(&sizes[4 * axis]));
   }
-  int64_t bytes = sizeof(double);
-  for (const int64_t size : shape) {
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
-      file.refuse("is damaged: the size of its shape ", shape, " overflows 64 bits");
-    }
+  if (size_overflows(shape)) {
+    file.refuse("is damaged: the size of its shape ", shape, " overflows 64 bits");
   }
   return shape;
 }

@@ -8,7 +8,7 @@
 
 namespace retape::io {
 
-/// None if there is nothing to say. It may add padding to `tensors`, so that the memory which
+/// None if there are no links. It may add padding to `tensors`, so that the memory which
 /// `restore_links` allocates is never more than the file's size.
 StateTree describe_links(std::vector<StateDict::Entry>& tensors);
 

@@ -92,7 +92,7 @@ Json parse(const InputFile& file, std::string_view text, std::string_view what, 
   }
 }
 
-// What else users give to `load`, by its first bytes.
+// Other formats that users pass to `load`, recognised by their first bytes.
 constexpr auto pickle =
     "a zip archive or a pickle, such as torch.save or numpy.savez writes. C++ reads no "
     "pickle: load it in Python, and write it again with retape.save.";
@@ -197,7 +197,7 @@ std::optional<Json> parse_metadata(const InputFile& file, const Json& header, co
   return parse(file, text->get_ref<const std::string&>(), what, {3 * io::max_depth + 1});
 }
 
-// Nothing for a file that another library wrote.
+// nullopt for a file that another library wrote.
 std::optional<Json> parse_structure(const InputFile& file, const Json& header) {
   const auto metadata = header.find(metadata_key);
   if (metadata == header.end() || !metadata->contains(version_key)) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/layout.h"
 #include "dispatch/context.h"
 #include "dispatch/launch.h"
 #include "retape/creation.h"
@@ -42,14 +43,8 @@ constexpr StoredType types[] = {
 std::span<const StoredType> stored_types() { return types; }
 
 std::optional<int64_t> stored_bytes(const StoredType& type, const Shape& shape) {
-  // Strides must not overflow either, so a size of zero excuses nothing.
-  int64_t bound = std::max<int64_t>(sizeof(double), type.bytes);
-  int64_t bytes = type.bytes;
-  for (const int64_t size : shape) {
-    if (__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound)) return std::nullopt;
-    bytes *= size;
-  }
-  return bytes;
+  if (size_overflows(shape, std::max<int64_t>(sizeof(double), type.bytes))) return std::nullopt;
+  return product(shape) * type.bytes;
 }
 
 Tensor read_tensor(const InputFile& file, int64_t offset, const StoredType& type,

@@ -26,7 +26,7 @@ struct StoredType {
 /// The first entry for a dtype is the one that it is written as.
 std::span<const StoredType> stored_types();
 
-/// Nothing if the sizes overflow 64 bits.
+/// nullopt if the sizes overflow 64 bits.
 std::optional<int64_t> stored_bytes(const StoredType& type, const Shape& shape);
 
 /// The row-major elements from `offset` on.

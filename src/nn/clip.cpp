@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/tensor_impl.h"
 #include "ops/precision.h"
 #include "retape/autograd.h"
 #include "retape/creation.h"
@@ -68,8 +69,7 @@ Tensor parameters_to_vector(const std::vector<Tensor>& parameters) {
 }
 
 void vector_to_parameters(const Tensor& vector, const std::vector<Tensor>& parameters) {
-  int64_t total = 0;
-  for (const Tensor& parameter : parameters) total += parameter.numel();
+  const int64_t total = total_numel(parameters);
   if (vector.dim() != 1 || vector.size(0) < total) {
     fail<ShapeError>("vector_to_parameters: the vector is ", vector.shape(),
                      ", but the parameters have ", total, " elements");

@@ -1,13 +1,12 @@
 #include "retape/nn/convolution.h"
 
 #include <array>
-#include <cmath>
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "nn/fan_in.h"
 #include "ops/images/images.h"
 #include "retape/creation.h"
-#include "retape/nn/init.h"
 
 namespace retape::nn {
 
@@ -26,10 +25,7 @@ void Filters::create(int axes, int64_t filters, int64_t channels, const Dims& ke
 }
 
 void Filters::reset_parameters() const {
-  const int64_t fan_in = product({weight.shape().begin() + 1, weight.shape().end()});
-  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
-  init::uniform_(weight, -bound, bound);
-  if (bias.defined()) init::uniform_(bias, -bound, bound);
+  init_by_fan_in(product({weight.shape().begin() + 1, weight.shape().end()}), weight, bias);
 }
 
 void Filters::members(Visitor& visit) {

@@ -38,7 +38,7 @@ Chances floating(std::string_view op, Chances chances) {
 }
 
 // Keeps probabilities off 0 and 1, so that their logits are finite.
-Tensor uncertain(const Tensor& probs) {
+Tensor clamped_probs(const Tensor& probs) {
   const double eps = limits_of(probs.dtype()).epsilon;
   return clamp(probs, eps, 1 - eps);
 }
@@ -131,7 +131,7 @@ Tensor Categorical::probs() const {
 }
 
 Tensor Categorical::logits() const {
-  return chances_.logits.defined() ? chances_.logits : log(uncertain(chances_.probs));
+  return chances_.logits.defined() ? chances_.logits : log(clamped_probs(chances_.probs));
 }
 
 Tensor Categorical::mode() const { return argmax(parameter_of(chances_), -1); }
@@ -187,7 +187,7 @@ Tensor Bernoulli::probs() const {
 
 Tensor Bernoulli::logits() const {
   if (chances_.logits.defined()) return chances_.logits;
-  const Tensor p = uncertain(chances_.probs);
+  const Tensor p = clamped_probs(chances_.probs);
   return log(p) - log1p(-p);
 }
 

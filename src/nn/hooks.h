@@ -7,7 +7,7 @@ namespace retape::nn {
 
 using CallWatcher = std::function<void(const Module& module, const Tensor& output)>;
 
-/// That of this thread, or null.
+/// This thread's watcher, or null.
 extern constinit thread_local const CallWatcher* call_watcher;
 
 }  // namespace retape::nn

@@ -143,7 +143,7 @@ Tensor orthogonal_(const Tensor& tensor, double gain) {
   const Tensor draws = flatten(randn_like(tensor), 1);
   const auto [u, s, vh] = linalg::svd(draws, {.full_matrices = false});
   const NoGrad no_grad;
-  const Scoped as_given(context.autocast, {});
+  const WithoutAutocast no_autocast;
   return tensor.copy_((matmul(u, vh) * gain).view(tensor.shape()));
 }
 

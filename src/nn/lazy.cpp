@@ -1,14 +1,12 @@
 #include "retape/nn/lazy.h"
 
-#include <cmath>
-
 #include "core/fail.h"
 #include "core/sizes.h"
 #include "dispatch/context.h"
+#include "nn/fan_in.h"
 #include "nn/state.h"
 #include "ops/precision.h"
 #include "retape/creation.h"
-#include "retape/nn/init.h"
 #include "retape/ops/products.h"
 
 namespace retape::nn {
@@ -29,9 +27,9 @@ Tensor lazy_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   if (context.inferring) return dense(x, blank(), bias);
   if (x.size(-1) != 0) {
     const Unrecorded once;
-    const double bound = 1 / std::sqrt(x.size(-1));
-    weight.set_data(init::uniform_(blank(), -bound, bound));
-    if (bias.defined()) init::uniform_(bias, -bound, bound);
+    const Tensor drawn = blank();
+    init_by_fan_in(x.size(-1), drawn, bias);
+    weight.set_data(drawn);
   }
   return dense(x, weight, bias);
 }

@@ -1,25 +1,13 @@
-#include <cmath>
-
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "nn/fan_in.h"
 #include "ops/precision.h"
 #include "retape/creation.h"
 #include "retape/nn/functional.h"
-#include "retape/nn/init.h"
 #include "retape/nn/layers.h"
 #include "retape/ops/products.h"
 
 namespace retape::nn {
-namespace {
-
-void draw_within_fan_in(const Tensor& weight, const Tensor& bias) {
-  const int64_t fan_in = weight.size(1);
-  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
-  init::uniform_(weight, -bound, bound);
-  if (bias.defined()) init::uniform_(bias, -bound, bound);
-}
-
-}  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   return dense(x, weight, bias);
@@ -48,7 +36,7 @@ Linear::Linear(int64_t in_features, int64_t out_features, const LinearOptions& o
   reset_parameters();
 }
 
-void Linear::reset_parameters() const { draw_within_fan_in(weight, bias); }
+void Linear::reset_parameters() const { init_by_fan_in(weight.size(1), weight, bias); }
 
 Tensor Linear::operator()(const Tensor& x) const { return dense(x, weight, bias); }
 
@@ -64,7 +52,7 @@ Bilinear::Bilinear(int64_t in1_features, int64_t in2_features, int64_t out_featu
   reset_parameters();
 }
 
-void Bilinear::reset_parameters() const { draw_within_fan_in(weight, bias); }
+void Bilinear::reset_parameters() const { init_by_fan_in(weight.size(1), weight, bias); }
 
 void Bilinear::members(Visitor& visit) {
   visit("weight", weight);

@@ -51,7 +51,8 @@ void prepare_load(Module& module, StateDict& state, const std::string& prefix) {
   }
 }
 
-// Takes the module's extra state out of `given`. One that is a tensor may stand among the tensors.
+// Takes the module's extra state out of `given`. Extra state that is a tensor may be among the
+// tensors.
 std::optional<StateTree> take_extra_state(const Module& module, const std::string& prefix,
                                           StateDict& given, Mismatches& mismatches) {
   const std::string key = prefix + extra_key;

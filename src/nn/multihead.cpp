@@ -21,9 +21,9 @@ constexpr std::string_view op = "MultiheadAttention";
 // The query, the key and the value.
 using Sequences = std::array<Tensor, 3>;
 
-class Attender {
+class MultiheadCall {
  public:
-  Attender(const Heads& heads, const Sequences& inputs)
+  MultiheadCall(const Heads& heads, const Sequences& inputs)
       : heads_(heads), inputs_(inputs), has_batch_(inputs[0].dim() == 3) {
     check_inputs();
     check_heads(width(), heads.count);
@@ -99,7 +99,7 @@ class Attender {
     }
   }
 
-  // PyTorch keeps a copy of an input that has its batch first, so `x += layer(x)` works there.
+  // PyTorch saves a copy of a batch-first input, so `x += layer(x)` must work here too.
   Tensor project(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
     const bool is_saved = is_grad_enabled() && weight.requires_grad();
     return dense(is_saved && length_axis() == 1 ? x.clone() : x, weight, bias);
@@ -181,7 +181,7 @@ void check_heads(int64_t embed_dim, int64_t num_heads) {
 
 MultiheadAttentionResult attend(const Heads& heads, const Tensor& query, const Tensor& key,
                                 const Tensor& value, const MultiheadAttentionCallOptions& options) {
-  return Attender(heads, {query, key, value}).run(options);
+  return MultiheadCall(heads, {query, key, value}).run(options);
 }
 
 MultiheadAttention::MultiheadAttention(int64_t embed_dim, int64_t num_heads,

@@ -8,7 +8,7 @@
 namespace retape::nn {
 namespace {
 
-// By the mangled name of this namespace.
+// Whether the module's class is outside `retape::nn`, judging by its mangled name.
 bool is_users(const Module* module) {
   return !std::string_view(typeid(*module).name()).starts_with("N6retape2nn");
 }

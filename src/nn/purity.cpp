@@ -1,7 +1,8 @@
 // Knowing that a module's code is all retape's, so that a compiled step may skip it.
 //
 // Such a layer computes from its members alone. What they point to is either fixed for good, or a
-// tensor or a cell that the recording guards. So it does the same while its bytes are the same.
+// tensor or a cell that the recording guards. So its behaviour is unchanged as long as its object's
+// bytes are.
 
 #include "nn/purity.h"
 
@@ -66,7 +67,7 @@ class UnchangedLayers final : public Purity {
     }
   }
 
-  // An object comes after the one that owns it, so none is read that has been freed.
+  // Owners are compared before what they own, so no freed object is read.
   bool holds(const Call& /*call*/) const override {
     return std::ranges::all_of(objects_, [](const Object& object) {
       return std::memcmp(object.address, object.bytes.data(), object.bytes.size()) == 0;

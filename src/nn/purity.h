@@ -6,8 +6,8 @@
 
 namespace retape::nn {
 
-/// Says that a module of this very type does the same while its bytes are the same. Call it from
-/// the initializer of a static.
+/// Declares that a module of exactly this type behaves the same as long as its bytes are unchanged.
+/// Call it from the initializer of a static.
 bool declare_pure_layer(const std::type_info& type, std::size_t size);
 
 }  // namespace retape::nn

@@ -29,16 +29,16 @@ Mismatches load_part(const StateDict& own, const StateDict& given,
 /// The values of some tensors at one moment. Any may be undefined.
 class Snapshot {
  public:
-  /// Copies only those that have changed since the last call.
+  /// Copies only the tensors that have changed since the last call.
   void take(const std::vector<Tensor>& tensors);
-  /// Writes only to those that have changed since.
+  /// Writes only to the tensors that have changed since.
   void restore() const;
   std::vector<Tensor> tensors() const;
 
  private:
   struct Kept {
     Tensor tensor;
-    Tensor data;  // Its memory, in case it gets another.
+    Tensor data;  // The original storage, in case `set_data` replaces it.
     Tensor values;
     std::uint64_t version = 0;
 

@@ -22,6 +22,20 @@ LayerNorm norm_for(int64_t d_model, const TransformerEncoderLayerOptions& option
                    {options.layer_norm_eps, true, options.bias, options.dtype, options.device});
 }
 
+Linear linear_for(int64_t inputs, int64_t outputs, const TransformerEncoderLayerOptions& options) {
+  return {inputs, outputs, {options.bias, options.dtype, options.device}};
+}
+
+// The output of `attention` from x to `memory`, without the attention weights.
+Tensor attention_output(const MultiheadAttention& attention, const Tensor& x, const Tensor& memory,
+                        const Tensor& mask, const Tensor& key_padding_mask, bool is_causal) {
+  const MultiheadAttentionCallOptions call{.key_padding_mask = key_padding_mask,
+                                           .need_weights = false,
+                                           .attn_mask = mask,
+                                           .is_causal = is_causal};
+  return attention(x, memory, memory, call).output;
+}
+
 template <class Branch>
 Tensor residual(const Tensor& x, const Branch& branch, const LayerNorm& norm, bool norm_first) {
   return norm_first ? x + branch(norm(x)) : norm(x + branch(x));
@@ -32,9 +46,9 @@ Tensor residual(const Tensor& x, const Branch& branch, const LayerNorm& norm, bo
 TransformerEncoderLayer::TransformerEncoderLayer(int64_t d_model, int64_t nhead,
                                                  const TransformerEncoderLayerOptions& options)
     : self_attn(attention_for(d_model, nhead, options)),
-      linear1(d_model, options.dim_feedforward, {options.bias, options.dtype, options.device}),
+      linear1(linear_for(d_model, options.dim_feedforward, options)),
       dropout(options.dropout),
-      linear2(options.dim_feedforward, d_model, {options.bias, options.dtype, options.device}),
+      linear2(linear_for(options.dim_feedforward, d_model, options)),
       norm1(norm_for(d_model, options)),
       norm2(clone(norm1)),
       dropout1(options.dropout),
@@ -43,15 +57,14 @@ TransformerEncoderLayer::TransformerEncoderLayer(int64_t d_model, int64_t nhead,
       norm_first_(options.norm_first) {}
 
 Tensor TransformerEncoderLayer::operator()(const Tensor& x, const EncoderMasks& masks) const {
-  const MultiheadAttentionCallOptions call{.key_padding_mask = masks.src_key_padding_mask,
-                                           .need_weights = false,
-                                           .attn_mask = masks.mask,
-                                           .is_causal = masks.is_causal};
-  const auto attend = [&](const Tensor& t) { return dropout1(self_attn(t, t, t, call).output); };
-  const auto feed = [&](const Tensor& t) {
+  const auto attend = [&](const Tensor& t) {
+    return dropout1(
+        attention_output(self_attn, t, t, masks.mask, masks.src_key_padding_mask, masks.is_causal));
+  };
+  const auto feed_forward = [&](const Tensor& t) {
     return dropout2(linear2(dropout(activation_(linear1(t)))));
   };
-  return residual(residual(x, attend, norm1, norm_first_), feed, norm2, norm_first_);
+  return residual(residual(x, attend, norm1, norm_first_), feed_forward, norm2, norm_first_);
 }
 
 void TransformerEncoderLayer::members(Visitor& visit) {
@@ -86,9 +99,9 @@ TransformerDecoderLayer::TransformerDecoderLayer(int64_t d_model, int64_t nhead,
                                                  const TransformerDecoderLayerOptions& options)
     : self_attn(attention_for(d_model, nhead, options)),
       multihead_attn(attention_for(d_model, nhead, options)),
-      linear1(d_model, options.dim_feedforward, {options.bias, options.dtype, options.device}),
+      linear1(linear_for(d_model, options.dim_feedforward, options)),
       dropout(options.dropout),
-      linear2(options.dim_feedforward, d_model, {options.bias, options.dtype, options.device}),
+      linear2(linear_for(options.dim_feedforward, d_model, options)),
       norm1(norm_for(d_model, options)),
       norm2(clone(norm1)),
       norm3(clone(norm1)),
@@ -100,23 +113,20 @@ TransformerDecoderLayer::TransformerDecoderLayer(int64_t d_model, int64_t nhead,
 
 Tensor TransformerDecoderLayer::operator()(const Tensor& x, const Tensor& memory,
                                            const DecoderMasks& masks) const {
-  const MultiheadAttentionCallOptions to_self{.key_padding_mask = masks.tgt_key_padding_mask,
-                                              .need_weights = false,
-                                              .attn_mask = masks.tgt_mask,
-                                              .is_causal = masks.tgt_is_causal};
-  const MultiheadAttentionCallOptions to_memory{.key_padding_mask = masks.memory_key_padding_mask,
-                                                .need_weights = false,
-                                                .attn_mask = masks.memory_mask,
-                                                .is_causal = masks.memory_is_causal};
-  const auto attend = [&](const Tensor& t) { return dropout1(self_attn(t, t, t, to_self).output); };
-  const auto recall = [&](const Tensor& t) {
-    return dropout2(multihead_attn(t, memory, memory, to_memory).output);
+  const auto attend = [&](const Tensor& t) {
+    return dropout1(attention_output(self_attn, t, t, masks.tgt_mask, masks.tgt_key_padding_mask,
+                                     masks.tgt_is_causal));
   };
-  const auto feed = [&](const Tensor& t) {
+  const auto attend_to_memory = [&](const Tensor& t) {
+    return dropout2(attention_output(multihead_attn, t, memory, masks.memory_mask,
+                                     masks.memory_key_padding_mask, masks.memory_is_causal));
+  };
+  const auto feed_forward = [&](const Tensor& t) {
     return dropout3(linear2(dropout(activation_(linear1(t)))));
   };
   const Tensor mixed = residual(x, attend, norm1, norm_first_);
-  return residual(residual(mixed, recall, norm2, norm_first_), feed, norm3, norm_first_);
+  return residual(residual(mixed, attend_to_memory, norm2, norm_first_), feed_forward, norm3,
+                  norm_first_);
 }
 
 void TransformerDecoderLayer::members(Visitor& visit) {

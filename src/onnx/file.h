@@ -34,7 +34,7 @@ struct Node {
   /// Outside the default domain, "domain::operator".
   std::string op;
   std::string name;
-  /// An empty name stands for an optional one that is absent.
+  /// An empty name stands for an absent optional input.
   Names inputs;
   Names outputs;
   NamedAttributes attributes;

@@ -28,16 +28,17 @@ template <class... Parts>
 Shape stored_shape(const Message& stored) {
   const Integers sizes = stored.numbers<int64_t>(TensorField::sizes);
   if (sizes.size() > max_rank) refuse_tensor(stored, "with more than ", max_rank, " axes");
-  int64_t bytes = sizeof(double);
+  Shape shape;
   for (const int64_t size : sizes) {
-    if (size < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
+    shape.push_back(size);
+    if (size < 0 || size_overflows(shape)) {
       refuse_tensor(stored, "with a size that is negative or too large: ", size);
     }
   }
-  return {sizes.begin(), sizes.end()};
+  return shape;
 }
 
-// A half is listed by its bits.
+// float16 and bfloat16 values are listed as their bit patterns.
 template <class Listed>
 Tensor read_listed(const Message& stored, int field, Dtype dtype, const Shape& shape) {
   int64_t count = 0;

@@ -61,7 +61,7 @@ struct Contiguous : ViewOp {
   Tensor batched(const Batch& batch) const { return apply(*this, batch[0]); }
 };
 
-// Even where it does nothing, a plan depends on the reason.
+// Even if nothing is copied, a plan depends on the tensor being as it is.
 const Tensor& unchanged(const Tensor& x) {
   note_use(x);
   return x;
@@ -98,7 +98,7 @@ Tensor Tensor::to(Device device) const {
 }
 
 Tensor copy_to(std::string_view op, const Tensor& x, Dtype dtype, Device device) {
-  const Scoped as_given(context.detects_anomalies, false);  // A NaN here is the caller's own.
+  const Scoped unchecked(context.detects_anomalies, false);  // A NaN here is the caller's own.
   return apply(Move{{{}, op, dtype}, device}, x);
 }
 

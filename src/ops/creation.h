@@ -1,4 +1,4 @@
-// New tensors that are made for others.
+// Creating tensors from existing ones.
 #pragma once
 
 #include "dispatch/op.h"
@@ -13,8 +13,7 @@ Tensor copy_to(std::string_view op, const Tensor& x, Dtype dtype, Device device)
 Tensor off_tape(const Tensor& x);
 
 /// `full`, or `empty` without a value, with the dtype and device of the first of `others`. Under
-/// vmap, each example has its own if it has its own of one of them, so that they can be written to
-/// it.
+/// vmap the result is batched if any of `others` is, so that they can be written into it.
 Tensor filled_beside(std::string_view op, TensorRefs others, const Shape& shape,
                      std::optional<Scalar> value, const TensorOptions& options = {});
 

@@ -30,7 +30,7 @@ std::vector<Tensor> allocate(std::string_view op, const std::vector<TensorType>&
 
 namespace {
 
-// The tape notes what it saves in so many bits.
+// `Saves` has this many bits for inputs, and as many for outputs.
 constexpr std::size_t most_custom_tensors = 32;
 
 // Plans and profiles keep a kernel's name, and may outlive its op.
@@ -44,7 +44,7 @@ std::string_view interned(std::string_view name) {
 
 kernel::Custom::Code on_raw_memory(detail::TensorFunction function) {
   return [function = std::move(function)](kernel::Operands operands, kernel::Pointers pointers) {
-    // What the kernel does is no part of the step that runs it.
+    // Ops inside the kernel are not recorded as part of the step that runs it.
     const Scoped apart(context, {.grad_enabled = false});
     const Scoped unnoticed(host_has_read, false);
     std::vector<Tensor> tensors;

@@ -85,7 +85,7 @@ Dtype operand_dtype(Typing typing, std::span<const TensorOrScalar> operands) {
   const Dtype dtype = common_dtype(operands);
   if (is_inexact(dtype)) return dtype;
   if (typing == Typing::real) return get_default_dtype();
-  // Arithmetic wraps around, but a byte must still be less than 300.
+  // Arithmetic wraps around, but a comparison must not: every uint8 is less than 300.
   const auto overflows = [&](const TensorOrScalar& x) {
     return !x.tensor() && !fits(x.number(), dtype);
   };

@@ -108,7 +108,8 @@ inline Tensor in_dtype(const TensorOrScalar& x, Dtype dtype) {
   return is_symbol_number(x.number()) ? full({}, x.number(), {dtype}) : constant(x.number(), dtype);
 }
 
-/// The same for arithmetic, where a number or a scalar beside halves keeps float32's digits.
+/// The same for arithmetic, where a scalar operand of a float16 or bfloat16 op keeps float32
+/// precision.
 Tensor as_term(const TensorOrScalar& x, Dtype dtype);
 
 /// Throws a DtypeError unless `dtype` is floating.

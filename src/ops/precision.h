@@ -1,5 +1,5 @@
-// The dtypes in which ops compute, for halves and under autocast. No op reads the mode itself: it
-// names its class by the function that it takes its dtype from.
+// The dtypes in which ops compute, for float16 and bfloat16 and under autocast. No op reads the
+// autocast mode itself: it gets its dtype from the function here for its class of ops.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,8 @@ inline bool is_half(const Tensor& x) { return x.defined() && is_half(x.dtype());
 /// `x.to(dtype)`, with its axes in the order in which they lie in `x`.
 Tensor converted_in_order(const Tensor& x, Dtype dtype);
 
-/// `x` in float32 if it is a half, and otherwise as it is. It may be undefined, or no tensor.
+/// `x` in float32 if it is float16 or bfloat16. Anything else, an undefined tensor or a non-tensor
+/// included, is returned unchanged.
 inline Tensor widened(const Tensor& x) { return is_half(x) ? converted_in_order(x, float32) : x; }
 template <class Other>
 const Other& widened(const Other& other) requires(!std::is_base_of_v<Tensor, Other>) {
@@ -31,18 +32,19 @@ inline Dtype product_dtype_of(const Tensor& x) {
   return cast && (x.dtype() == float32 || is_half(x.dtype())) ? *cast : x.dtype();
 }
 
-/// Whether a product of the two is one of halves, by their dtype or by autocast.
+/// Whether a product of the two is in float16 or bfloat16, by their dtype or by autocast.
 inline bool gives_half(const Tensor& a, const Tensor& b) {
   return is_half(product_dtype_of(a)) && product_dtype_of(a) == product_dtype_of(b);
 }
 
-/// The dtype of a sum, a loss or a normalisation of `x`. Under autocast it is no half.
+/// The dtype of a sum, a loss or a normalisation of `x`. Autocast widens float16 and bfloat16 to
+/// float32.
 inline Dtype sum_dtype_of(const Tensor& x) {
   return context.autocast.of(x.device()) ? computing_dtype(x.dtype()) : x.dtype();
 }
 
-/// The dtype of an elementwise op on halves. Autocast on a GPU takes these ops to float32, as
-/// PyTorch's does: a half lacks their range or digits.
+/// The dtype of an elementwise op on float16 or bfloat16. As in PyTorch, autocast on a GPU runs the
+/// listed ops in float32, since they need its range or precision.
 inline Dtype pointwise_dtype_of(std::string_view op, std::span<const TensorOrScalar> operands,
                                 Dtype half) {
   constexpr std::array<std::string_view, 16> ops{
@@ -56,20 +58,16 @@ inline Dtype pointwise_dtype_of(std::string_view op, std::span<const TensorOrSca
   return widens ? float32 : half;
 }
 
-/// `x` in that dtype. Linear algebra takes its inputs so.
+/// `x` in `sum_dtype_of(x)`. Linear algebra converts its inputs this way too.
 inline Tensor in_sum_dtype(const Tensor& x) {
   return sum_dtype_of(x) == x.dtype() ? x : widened(x);
 }
 
-struct [[nodiscard]] WithoutAutocast {
-  Scoped<AutocastModes> modes{context.autocast, {}};
-};
-
-/// `function(arguments...)` on float32 in the place of halves, and without autocast. The result is
-/// rounded to `dtype` if that is a half.
+/// `function(arguments...)` without autocast, and with float16 and bfloat16 arguments widened to
+/// float32. The result is rounded to `dtype` if that is float16 or bfloat16.
 template <class Function, class... Arguments>
 Tensor in_float32(Dtype dtype, const Function& function, const Arguments&... arguments) {
-  const WithoutAutocast as_given;
+  const WithoutAutocast no_autocast;
   const Tensor result = function(widened(arguments)...);
   return is_half(dtype) ? converted_in_order(result, dtype) : result;
 }

@@ -59,7 +59,7 @@ class NumberFormat {
  private:
   enum class Notation { whole, fixed, scientific };
 
-  // Zeros, infinities and NaN have no say in the format.
+  // Zeros, infinities and NaN don't affect the format.
   static bool is_ordinary(double value) { return value != 0 && std::isfinite(value); }
 
   void choose_notation(const std::vector<Scalar>& numbers) {

@@ -22,12 +22,12 @@ struct Batch {
   /// The rank of one example.
   int64_t rank(int input) const { return inputs[input].dim() - (is_batched[input] ? 1 : 0); }
 
-  /// With the batch axis in any case.
+  /// With the batch axis, which a shared input gets by broadcasting.
   Tensor full(int input) const;
   Tensors all_full() const;
   /// For broadcasting: a batched input's examples get leading axes of size 1, up to `rank`.
   Tensor aligned(int input, int64_t rank) const;
-  /// With the batch axis merged into an axis of the examples, as its slower part.
+  /// With the batch axis merged into an axis of the examples, as its outer part.
   Tensor folded(int input, int64_t axis = 0) const;
   /// Undoes that, for a result whose examples have the size `each` on that axis.
   Tensor unfolded(const Tensor& result, int64_t axis, int64_t each) const;

@@ -1,4 +1,5 @@
 #include "optim/fused_update.h"
+#include "optim/update.h"
 
 namespace retape::optim {
 namespace {
@@ -19,20 +20,15 @@ Adam::Adam(std::string name, Params params, const AdamOptions& options)
 
 void Adam::add_param_group(Params params, const AdamOptions& options) {
   const std::string_view name = options.decoupled_weight_decay ? "AdamW" : "Adam";
-  check_setting(name, "lr", options.lr);
-  check_setting(name, "beta1", options.betas[0], 1);
-  check_setting(name, "beta2", options.betas[1], 1);
-  check_setting(name, "eps", options.eps);
-  check_setting(name, "weight_decay", options.weight_decay);
-  add_group({std::move(params),
-             {{"lr", options.lr},
-              {"beta1", options.betas[0]},
-              {"beta2", options.betas[1]},
-              {"eps", options.eps},
-              {"weight_decay", options.weight_decay},
-              {"amsgrad", options.amsgrad},
-              {"maximize", options.maximize},
-              {"decoupled_weight_decay", options.decoupled_weight_decay}}});
+  add_group(checked(name, {std::move(params),
+                           {{"lr", options.lr},
+                            {"beta1", options.betas[0]},
+                            {"beta2", options.betas[1]},
+                            {"eps", options.eps},
+                            {"weight_decay", options.weight_decay},
+                            {"amsgrad", options.amsgrad},
+                            {"maximize", options.maximize},
+                            {"decoupled_weight_decay", options.decoupled_weight_decay}}}));
 }
 
 void Adam::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {

@@ -14,7 +14,7 @@ Decay decay_of(const ParamGroup& group) {
   return is_set(group["decoupled_weight_decay"]) ? Decay::decoupled : Decay::coupled;
 }
 
-// What a running mean that began at zero falls short by, after that many steps.
+// 1 - beta^step, the bias of a moving average that began at zero.
 Tensor bias_correction(const Cell<double>& beta, const Tensor& step) {
   return 1 - pow(as_data(beta), step);
 }
@@ -38,18 +38,17 @@ void RAdam::add_param_group(Params params, const RAdamOptions& options) {
 
 void RAdam::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
   const Update update(group, parameters, decay_of(group));
-  const Tensor rate1 = update.one_less("beta1");
-  const Tensor rate2 = update.one_less("beta2");
+  const Tensor rate1 = update.one_minus("beta1");
+  const Tensor rate2 = update.one_minus("beta2");
   const Tensor eps = update.setting("eps");
-  // The length of the plain mean that the running one is like: in the limit, and so far.
+  // The length of the equivalent simple moving average: its limit here, and its current value
+  // below.
   const Tensor longest = 2 / (1 - as_data(group["beta2"])) - 1;
   for (const Tensor& parameter : parameters) {
     const Tensor step = update.count(kept(parameter, "step"));
     const Tensor grad = update.gradient_of(parameter);
-    const Tensor exp_avg = as_pairs(kept(parameter, "exp_avg"));
-    const Tensor exp_avg_sq = as_pairs(kept(parameter, "exp_avg_sq"));
-    const Tensor mean = update.store_moment(exp_avg, lerp(exp_avg, grad, rate1));
-    const Tensor spread = update.store_moment(exp_avg_sq, lerp(exp_avg_sq, square(grad), rate2));
+    const Tensor mean = update.average(kept(parameter, "exp_avg"), grad, rate1);
+    const Tensor second_moment = update.average(kept(parameter, "exp_avg_sq"), square(grad), rate2);
 
     const Tensor correction = bias_correction(group["beta2"], step);
     const Tensor length = longest - 2 * step * (1 - correction) / correction;
@@ -59,7 +58,7 @@ void RAdam::update(const ParamGroup& group, const std::vector<Tensor>& parameter
     const Tensor rate = as_data(group.lr) / bias_correction(group["beta1"], step) *
                         sqrt(where(is_trusted, rectifier * correction, 1));
     update.descend(parameter,
-                   update.rounded(rate) * mean / where(is_trusted, sqrt(spread) + eps, 1));
+                   update.rounded(rate) * mean / where(is_trusted, sqrt(second_moment) + eps, 1));
   }
 }
 
@@ -81,8 +80,8 @@ void NAdam::add_param_group(Params params, const NAdamOptions& options) {
 
 void NAdam::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
   const Update update(group, parameters, decay_of(group));
-  const Tensor rate1 = update.one_less("beta1");
-  const Tensor rate2 = update.one_less("beta2");
+  const Tensor rate1 = update.one_minus("beta1");
+  const Tensor rate2 = update.one_minus("beta2");
   const Tensor eps = update.setting("eps");
   const Tensor lr = as_data(group.lr);
   const auto momentum_at = [&](const Tensor& step) {
@@ -96,14 +95,12 @@ void NAdam::update(const ParamGroup& group, const std::vector<Tensor>& parameter
     const Tensor product = update.store_moment(mu_product, mu_product * now);
 
     const Tensor grad = update.gradient_of(parameter);
-    const Tensor exp_avg = as_pairs(kept(parameter, "exp_avg"));
-    const Tensor exp_avg_sq = as_pairs(kept(parameter, "exp_avg_sq"));
-    const Tensor mean = update.store_moment(exp_avg, lerp(exp_avg, grad, rate1));
-    const Tensor spread = update.store_moment(exp_avg_sq, lerp(exp_avg_sq, square(grad), rate2));
+    const Tensor mean = update.average(kept(parameter, "exp_avg"), grad, rate1);
+    const Tensor second_moment = update.average(kept(parameter, "exp_avg_sq"), square(grad), rate2);
     const Tensor direction = update.rounded(lr * (1 - now) / (1 - product)) * grad +
                              update.rounded(lr * next / (1 - product * next)) * mean;
     const Tensor correction = update.rounded(bias_correction(group["beta2"], step));
-    update.descend(parameter, direction / (sqrt(spread / correction) + eps));
+    update.descend(parameter, direction / (sqrt(second_moment / correction) + eps));
   }
 }
 
@@ -123,15 +120,14 @@ void Adamax::add_param_group(Params params, const AdamaxOptions& options) {
 
 void Adamax::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
   const Update update(group, parameters);
-  const Tensor rate1 = update.one_less("beta1");
+  const Tensor rate1 = update.one_minus("beta1");
   const Tensor beta2 = update.setting("beta2");
   const Tensor eps = update.setting("eps");
   for (const Tensor& parameter : parameters) {
     const Tensor step = update.count(kept(parameter, "step"));
     const Tensor grad = update.gradient_of(parameter);
-    const Tensor exp_avg = as_pairs(kept(parameter, "exp_avg"));
+    const Tensor mean = update.average(kept(parameter, "exp_avg"), grad, rate1);
     const Tensor exp_inf = as_pairs(kept(parameter, "exp_inf"));
-    const Tensor mean = update.store_moment(exp_avg, lerp(exp_avg, grad, rate1));
     const Tensor peak = update.store(exp_inf, maximum(exp_inf * beta2, abs(grad) + eps));
     const Tensor rate = as_data(group.lr) / bias_correction(group["beta1"], step);
     update.descend(parameter, update.rounded(rate) * (mean / peak));
@@ -158,8 +154,8 @@ void SparseAdam::update(const ParamGroup& group, const std::vector<Tensor>& para
   }
   if (parameters[0].is_complex()) fail_on_complex("SparseAdam");
   const Update update(group, parameters, Decay::none);
-  const Tensor rate1 = update.one_less("beta1");
-  const Tensor rate2 = update.one_less("beta2");
+  const Tensor rate1 = update.one_minus("beta1");
+  const Tensor rate2 = update.one_minus("beta2");
   const Tensor eps = update.setting("eps");
   for (const Tensor& parameter : parameters) {
     const Tensor step = update.count(kept(parameter, "step"));
@@ -171,11 +167,11 @@ void SparseAdam::update(const ParamGroup& group, const std::vector<Tensor>& para
       return update.store_moment(moment, where(is_used, lerp(moment, value, rate), moment));
     };
     const Tensor mean = follow(kept(parameter, "exp_avg"), grad, rate1);
-    const Tensor spread = follow(kept(parameter, "exp_avg_sq"), square(grad), rate2);
+    const Tensor second_moment = follow(kept(parameter, "exp_avg_sq"), square(grad), rate2);
     const Tensor rate = as_data(group.lr) * sqrt(bias_correction(group["beta2"], step)) /
                         bias_correction(group["beta1"], step);
     update.descend(parameter,
-                   where(is_used, update.rounded(rate) * (mean / (sqrt(spread) + eps)), 0));
+                   where(is_used, update.rounded(rate) * (mean / (sqrt(second_moment) + eps)), 0));
   }
 }
 

@@ -26,21 +26,19 @@ void RMSprop::add_param_group(Params params, const RMSpropOptions& options) {
 void RMSprop::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
   const Update update(group, parameters);
   const Tensor lr = update.setting("lr");
-  const Tensor rate = update.one_less("alpha");
+  const Tensor rate = update.one_minus("alpha");
   const Tensor eps = update.setting("eps");
   const Tensor momentum = update.setting("momentum");
   for (const Tensor& parameter : parameters) {
     update.count(kept(parameter, "step"));
     const Tensor grad = update.gradient_of(parameter);
-    const Tensor square_avg = as_pairs(kept(parameter, "square_avg"));
-    Tensor spread = update.store_moment(square_avg, lerp(square_avg, square(grad), rate));
+    Tensor second_moment = update.average(kept(parameter, "square_avg"), square(grad), rate);
     if (is_set(group["centered"])) {
-      const Tensor grad_avg = as_pairs(kept(parameter, "grad_avg"));
-      const Tensor mean = update.store_moment(grad_avg, lerp(grad_avg, grad, rate));
+      const Tensor mean = update.average(kept(parameter, "grad_avg"), grad, rate);
       // Rounding can take the variance of a steady gradient below zero.
-      spread = maximum(spread - square(mean), 0);
+      second_moment = maximum(second_moment - square(mean), 0);
     }
-    Tensor direction = grad / (sqrt(spread) + eps);
+    Tensor direction = grad / (sqrt(second_moment) + eps);
     if (is_set(group["momentum"])) {
       const Tensor buffer = as_pairs(kept(parameter, "momentum_buffer"));
       direction = update.store_moment(buffer, addcmul(direction, momentum, buffer));
@@ -97,16 +95,15 @@ void Adadelta::add_param_group(Params params, const AdadeltaOptions& options) {
 void Adadelta::update(const ParamGroup& group, const std::vector<Tensor>& parameters) {
   const Update update(group, parameters);
   const Tensor lr = update.setting("lr");
-  const Tensor rate = update.one_less("rho");
+  const Tensor rate = update.one_minus("rho");
   const Tensor eps = update.setting("eps");
   for (const Tensor& parameter : parameters) {
     update.count(kept(parameter, "step"));
     const Tensor grad = update.gradient_of(parameter);
-    const Tensor square_avg = as_pairs(kept(parameter, "square_avg"));
+    const Tensor second_moment = update.average(kept(parameter, "square_avg"), square(grad), rate);
     const Tensor acc_delta = as_pairs(kept(parameter, "acc_delta"));
-    const Tensor spread = update.store_moment(square_avg, lerp(square_avg, square(grad), rate));
-    const Tensor delta = sqrt((acc_delta + eps) / (spread + eps)) * grad;
-    update.store_moment(acc_delta, lerp(acc_delta, square(delta), rate));
+    const Tensor delta = sqrt((acc_delta + eps) / (second_moment + eps)) * grad;
+    update.average(acc_delta, square(delta), rate);
     update.descend(parameter, lr * delta);
   }
 }

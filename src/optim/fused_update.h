@@ -16,7 +16,7 @@ class FusedUpdate {
   FusedUpdate(std::string_view name, kernel::Primitive primitive, const ParamGroup& group,
               std::initializer_list<std::string_view> settings);
 
-  /// Adds a parameter and its gradient. Its state follows.
+  /// Adds a parameter and its gradient. Call `add_state` for its state next.
   void add_parameter(const Tensor& parameter);
   void add_state(const Tensor& state) { launch_.update(state); }
 

@@ -79,10 +79,10 @@ struct GradScaler::Shared {
       fail<DtypeError>(op, ": a float16 gradient would underflow. Keep the weights in float32.");
     }
     const Tensor factor = reciprocal(scale);
-    Tensor poison = zeros_like(factor);  // x * 0 is NaN unless x is finite.
-    for (const Tensor& grad : grads) poison = poison + sum(grad.mul_(factor) * 0);
+    Tensor nan_if_overflow = zeros_like(factor);  // x * 0 is NaN unless x is finite.
+    for (const Tensor& grad : grads) nan_if_overflow = nan_if_overflow + sum(grad.mul_(factor) * 0);
     Unscaled& added = add(optimizer);
-    added.overflows.copy_(isnan(poison));
+    added.overflows.copy_(isnan(nan_if_overflow));
     return added;
   }
 };

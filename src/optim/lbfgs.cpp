@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "core/fail.h"
+#include "core/tensor_impl.h"
 #include "dispatch/context.h"
 #include "ops/precision.h"
 #include "optim/line_search.h"
@@ -18,7 +19,7 @@ namespace {
 double dot_value(const Tensor& a, const Tensor& b) { return dot(a, b).item<double>(); }
 double largest(const Tensor& x) { return amax(abs(x)).item<double>(); }
 
-// What one iteration leaves for the next.
+// The state carried from one iteration to the next.
 struct Memory {
   // A step s, the change y that it made to the gradient, and 1 / (y s).
   struct Pair {
@@ -64,8 +65,8 @@ struct Memory {
     return state;
   }
 
-  // Learns from the latest step, and sets `direction` to -H g by the two-loop recursion.
-  void turn(const Tensor& new_gradient, double history_size) {
+  // Adds the latest step to the history, and sets `direction` to -H g by the two-loop recursion.
+  void update_direction(const Tensor& new_gradient, double history_size) {
     if (iterations++ > 0) {
       const Tensor s = t * direction;
       const Tensor y = new_gradient - gradient;
@@ -153,7 +154,7 @@ void minimize(Objective& objective, Memory& memory, const ParamGroup& group) {
   Probe here = objective.evaluate();
   for (int64_t left = std::llround(group["max_iter"]); left > 0; --left) {
     if (largest(here.gradient) <= group["tolerance_grad"]) return;
-    memory.turn(here.gradient, group["history_size"]);
+    memory.update_direction(here.gradient, group["history_size"]);
     memory.t = group.lr;
     // The first direction is a bare gradient, whose length says nothing about the step.
     if (memory.iterations == 1) memory.t /= std::max(1.0, sum(abs(here.gradient)).item<double>());
@@ -183,12 +184,6 @@ void minimize(Objective& objective, Memory& memory, const ParamGroup& group) {
       return;
     }
   }
-}
-
-int64_t element_count(const std::vector<Tensor>& tensors) {
-  int64_t count = 0;
-  for (const Tensor& tensor : tensors) count += tensor.numel();
-  return count;
 }
 
 }  // namespace
@@ -248,7 +243,7 @@ void LBFGS::update(const ParamGroup& /*group*/, const std::vector<Tensor>& /*par
 StateDict LBFGS::adopt(const Tensor& parameter, const StateDict& state,
                        std::vector<std::string>& faults) const {
   if (state.empty()) return {};
-  const Shape vector{element_count(parameters())};
+  const Shape vector{total_numel(parameters())};
   const auto take = [&](const std::string& name, bool is_vector) {
     const Shape shape = is_vector ? vector : Shape();
     if (state.contains(name) && state.at(name).shape() == shape) {

@@ -16,7 +16,8 @@ bool is_flat_enough(const Probe& start, const Probe& p) {
   return std::abs(p.slope) <= -0.9 * start.slope;
 }
 
-// The minimum of the cubic through two probes, within the bounds. Without one, their middle.
+// The minimum of the cubic through two probes, within the bounds. If it has none, the bounds'
+// midpoint.
 double cubic_minimum(const Probe& p, const Probe& q, double lower, double upper) {
   const Probe& a = p.t <= q.t ? p : q;
   const Probe& b = p.t <= q.t ? q : p;
@@ -29,7 +30,7 @@ double cubic_minimum(const Probe& p, const Probe& q, double lower, double upper)
 // Narrows an interval that holds an acceptable step. `best` is the end with the lower loss.
 Probe zoom(const std::function<Probe(double)>& probe, const Probe& start, Probe best, Probe other,
            SearchLimits limits) {
-  bool hugged_an_end = false;
+  bool was_near_an_end = false;
   while (true) {
     if (other.loss < best.loss) std::swap(best, other);
     const double lower = std::min(best.t, other.t);
@@ -40,8 +41,8 @@ Probe zoom(const std::function<Probe(double)>& probe, const Probe& start, Probe 
     double t = cubic_minimum(best, other, lower, upper);
     const double margin = 0.1 * (upper - lower);
     const double distance = std::min(t - lower, upper - t);
-    hugged_an_end = distance < margin && distance > 0 && !hugged_an_end;
-    if (!hugged_an_end) t = std::clamp(t, lower + margin, upper - margin);
+    was_near_an_end = distance < margin && distance > 0 && !was_near_an_end;
+    if (!was_near_an_end) t = std::clamp(t, lower + margin, upper - margin);
 
     Probe next = probe(t);
     if (!falls_enough(start, next) || next.loss >= best.loss) {

@@ -118,7 +118,8 @@ void follow_triangles(ParamGroup& group, std::size_t index, int64_t epoch, Setti
 
 }  // namespace
 
-// A schedule has either a rule or stages. With "_milestones" between them, those take turns.
+// A schedule has either a rule or stages. With "_milestones" the stages run in sequence, and
+// otherwise all at each step.
 struct LRScheduler::Shared {
   std::shared_ptr<OptimizerState> optimizer;
   StateTree settings;

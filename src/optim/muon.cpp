@@ -22,7 +22,7 @@ void check_muon(const std::vector<Tensor>& parameters, double ns_steps) {
 
 // Newton-Schulz steps X <- a X + (b G + c G G) X with G = X X^T move each singular value toward 1.
 Tensor orthogonalized(const Tensor& matrix, const ParamGroup& group) {
-  const WithoutAutocast as_given;
+  const WithoutAutocast no_autocast;
   const auto number = [&](std::string_view name) { return as_data(group[name]).to(float32); };
   const auto times = [](const Tensor& a, const Tensor& b) {
     return matmul(a, b, {.out_dtype = float32});
@@ -71,13 +71,12 @@ void Muon::update(const ParamGroup& group, const std::vector<Tensor>& parameters
   const Update update(group, parameters, Decay::decoupled);
   const Tensor lr = update.setting("lr");
   const Tensor momentum = update.setting("momentum");
-  const Tensor rate = update.one_less("momentum");
+  const Tensor rate = update.one_minus("momentum");
   const bool matches_adamw = guarded(group["adjust_lr_fn"]) == 2;
   for (const Tensor& parameter : parameters) {
     update.count(kept(parameter, "step"));
     const Tensor grad = widened(parameter.grad());
-    const Tensor buffer = kept(parameter, "momentum_buffer");
-    Tensor direction = update.store_moment(buffer, lerp(buffer, grad, rate));
+    Tensor direction = update.average(kept(parameter, "momentum_buffer"), grad, rate);
     if (is_set(group["nesterov"])) direction = lerp(grad, direction, momentum);
 
     const auto rows = static_cast<double>(parameter.size(0));

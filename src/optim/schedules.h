@@ -1,7 +1,7 @@
 // The formulas behind the schedulers of both languages. Each checks its settings.
 //
-// A `_rate` is the rate for `epoch`, given the rate `lr` that the group has now. Most scale that
-// one, so schedulers compose with each other and with changes by hand.
+// A `_rate` is the rate for `epoch`, given the rate `lr` that the group has now. Most scale `lr`,
+// so schedulers compose with each other and with changes by hand.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ struct Cycle {
   bool three_phase = false;
 };
 
-/// It goes from `start` to `peak`, with three phases back to `start`, and then to `end`.
+/// The value goes from `start` to `peak`, with three phases back to `start`, and then to `end`.
 double cycle_value(int64_t epoch, double start, double peak, double end, const Cycle& cycle);
 
 /// Watches a metric for improvement.

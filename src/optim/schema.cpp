@@ -46,8 +46,8 @@ StateTree upgraded_group(const StateDict& saved) {
 }
 
 // The parameters of all groups, in order.
-struct Roster {
-  explicit Roster(const StateTree& state) {
+struct ParameterOrder {
+  explicit ParameterOrder(const StateTree& state) {
     for (const StateTree& group : state["param_groups"].values()) {
       for (const StateTree& key : group["params"].values()) {
         keys.push_back(key);
@@ -73,7 +73,7 @@ struct Roster {
 };
 
 // For each of our parameters, its position among the saved ones, which are equally many.
-std::vector<std::size_t> match(const Roster& saved, const Roster& own) {
+std::vector<std::size_t> match(const ParameterOrder& saved, const ParameterOrder& own) {
   std::multimap<std::string, std::size_t> unclaimed;
   for (std::size_t i = 0; i < saved.names.size(); ++i) unclaimed.emplace(saved.names[i], i);
   std::vector<std::size_t> positions(own.keys.size());
@@ -246,7 +246,7 @@ StateTree upgraded(const StateTree& saved) {
 }
 
 StateTree with_names(const StateTree& state, const std::vector<std::string>& names) {
-  if (const std::size_t count = Roster(state).keys.size(); count != names.size()) {
+  if (const std::size_t count = ParameterOrder(state).keys.size(); count != names.size()) {
     fail<ValueError>("state_dict: there are ", names.size(), " names for ", count, " parameters");
   }
   std::vector<StateTree> groups;
@@ -261,8 +261,8 @@ StateTree with_names(const StateTree& state, const std::vector<std::string>& nam
 
 StateTree lined_up(const StateTree& saved, const StateTree& own) {
   const StateTree state = upgraded(saved);
-  const Roster theirs(state);
-  const Roster ours(own);
+  const ParameterOrder theirs(state);
+  const ParameterOrder ours(own);
   const auto refuse = [&] {
     fail<ValueError>("load_state_dict: the parameters are grouped in another way. The groups have ",
                      theirs.listed_sizes(), " in the state, and ", ours.listed_sizes(), " here.");

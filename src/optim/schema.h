@@ -45,9 +45,10 @@ std::optional<double> setting_in(const StateTree& group, std::string_view settin
 
 /// One parameter's state. The tensors "ro.0" and "ro.1" are the list "ro".
 StateTree nested(const StateDict& kept);
-/// The reverse. Numbers become float64 scalars, and none is left out.
+/// The reverse. Numbers become float64 scalars, and entries that are None are dropped.
 StateDict flat(const StateTree& saved);
-/// PyTorch's SGD keeps no count of steps. That it has any state says that the first is over.
+/// PyTorch's SGD keeps no count of steps. Any state at all means that the first step has been
+/// taken.
 StateDict with_step_count(StateDict kept);
 
 /// An optimizer's state in the nested form, also if C++ saved it in the flat one of format 1.

@@ -29,7 +29,8 @@ void check_setting(std::string_view optimizer, std::string_view name, double val
 /// Throws unless the parameters are leaves, and none is listed twice.
 void check_parameters(std::string_view optimizer, const std::vector<Tensor>& parameters);
 
-/// Throws unless each gradient is like its parameter. Giving one other data passes by `set_grad`.
+/// Throws unless each gradient has its parameter's shape and dtype. `set_data` can change those
+/// without the checks of `set_grad`.
 void check_gradients(std::string_view optimizer, const std::vector<Tensor>& parameters);
 
 }  // namespace retape::optim

@@ -29,7 +29,7 @@ struct OptimizerState {
   /// During a step that may have to be undone: what it writes, each with a copy from before.
   std::vector<std::pair<Tensor, Tensor>>* journal = nullptr;
 
-  /// Without any check.
+  /// Adds a group without validating it.
   void add(ParamGroup group);
 
   const Tensor& noted(const Tensor& tensor) const {

@@ -16,12 +16,12 @@ Update::Update(const ParamGroup& group, const std::vector<Tensor>& parameters, D
       decay_(decay != Decay::none && is_set(group["weight_decay"]) ? decay : Decay::none) {
   if (decay_ != Decay::none) decay_factor_ = setting("weight_decay");
   if (decay_ == Decay::decoupled) decay_factor_ = decay_factor_ * setting("lr");
-  if (is_gpu(parameters[0].device())) is_sound_ = checks_have_passed(parameters[0].device());
+  if (is_gpu(parameters[0].device())) checks_passed_ = checks_have_passed(parameters[0].device());
 }
 
 Tensor Update::setting(std::string_view name) const { return rounded(as_data(group_[name])); }
 
-Tensor Update::one_less(std::string_view name) const { return rounded(1 - as_data(group_[name])); }
+Tensor Update::one_minus(std::string_view name) const { return rounded(1 - as_data(group_[name])); }
 
 Tensor Update::gradient_of(const Tensor& parameter) const {
   const Tensor own = widened(as_pairs(parameter.grad()));
@@ -31,20 +31,25 @@ Tensor Update::gradient_of(const Tensor& parameter) const {
 
 void Update::descend(const Tensor& parameter, Tensor change) const {
   if (decay_ == Decay::decoupled) change = addcmul(change, decay_factor_, as_pairs(parameter));
-  as_pairs(parameter).sub_(is_sound_.defined() ? where(is_sound_, change, 0) : change);
+  as_pairs(parameter).sub_(checks_passed_.defined() ? where(checks_passed_, change, 0) : change);
 }
 
 const Tensor& Update::count(const Tensor& step) const {
-  return is_sound_.defined() ? step.add_(is_sound_) : step.add_(1);
+  return checks_passed_.defined() ? step.add_(checks_passed_) : step.add_(1);
 }
 
 Tensor Update::store(const Tensor& state, Tensor value) const {
-  state.copy_(is_sound_.defined() ? where(is_sound_, value, state) : value);
+  state.copy_(checks_passed_.defined() ? where(checks_passed_, value, state) : value);
   return value;
 }
 
 Tensor Update::store_moment(const Tensor& moment, const Tensor& value) const {
   return store(moment, where(abs(value) < limits_of(dtype_).tiny, 0, value));
+}
+
+Tensor Update::average(const Tensor& moment, const Tensor& value, const Tensor& rate) const {
+  const Tensor pairs = as_pairs(moment);
+  return store_moment(pairs, lerp(pairs, value, rate));
 }
 
 ParamGroup checked(std::string_view optimizer, ParamGroup group) {

@@ -54,7 +54,7 @@ std::string fault_of_types(const Tensor& actual, const Tensor& expected,
 
 double distance(double a, double b) { return std::abs(a - b); }
 double distance(std::complex<double> a, std::complex<double> b) { return std::abs(a - b); }
-// Exact where a double would hold both as one number.
+// Exact even where a and b round to the same float64.
 double distance(int64_t a, int64_t b) {
   return static_cast<double>(static_cast<std::uint64_t>(std::max(a, b)) -
                              static_cast<std::uint64_t>(std::min(a, b)));

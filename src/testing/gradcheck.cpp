@@ -78,7 +78,7 @@ Tensor strided(const Tensor& x) {
   return in_block(x, strides).copy_(x);
 }
 
-// As the gradient of a sum is.
+// A broadcast tensor, as the gradient of a sum is.
 Tensor broadcast(const Tensor& x) {
   const Tensor all = in_block(x, Strides::filled(x.dim(), 0));
   all.as_strided({}, {}).fill_(0.75);

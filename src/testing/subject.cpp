@@ -30,17 +30,17 @@ Values values_of(const Tensors& outputs) {
 }
 
 // Moves a tensor for its lifetime, unseen by the tape's version checks.
-class Nudge {
+class Perturbation {
  public:
-  Nudge(const Tensor& x, const Tensor& direction, double step)
+  Perturbation(const Tensor& x, const Tensor& direction, double step)
       : memory_(from_blob(x.data_ptr(), x.dtype(), x.shape(),
                           {.strides = x.strides(), .device = x.device()})),
         before_(memory_.clone()) {
     memory_.copy_(where(direction == 0, before_, before_ + direction * step));
   }
-  Nudge(const Nudge&) = delete;
-  Nudge& operator=(const Nudge&) = delete;
-  ~Nudge() { memory_.copy_(before_); }
+  Perturbation(const Perturbation&) = delete;
+  Perturbation& operator=(const Perturbation&) = delete;
+  ~Perturbation() { memory_.copy_(before_); }
 
  private:
   Tensor memory_;
@@ -99,7 +99,7 @@ Tensors Subject::checked() const {
 Values Subject::slopes(std::size_t place, const Values& direction, double eps) const {
   const Tensor along = tensor_like(inputs[place], direction.data());
   const auto moved_by = [&](double step) {
-    const Nudge nudge(inputs[place], along, step);
+    const Perturbation perturbed(inputs[place], along, step);
     return values_of(function(inputs));
   };
   Values above = moved_by(eps);

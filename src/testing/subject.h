@@ -16,7 +16,7 @@ using Tensors = std::vector<Tensor>;
 using Values = std::vector<double>;
 
 Values numbers_of(const Tensor& x);
-/// The shape of those.
+/// The shape of a tensor's `Values`.
 Shape shape_of_numbers(const Tensor& x);
 
 /// 1 at the position, and 0 elsewhere.
@@ -31,7 +31,7 @@ struct Subject {
   Tensors inputs;
   std::function<std::string(std::size_t)> input_name;
   std::function<std::string(std::size_t)> output_name;
-  /// Those of the inputs that require a gradient.
+  /// The positions of the inputs that require a gradient.
   std::vector<std::size_t> places = checked_places();
 
   Tensors checked() const;
@@ -64,7 +64,7 @@ class Taped {
   Tensors seeds(const Values& values) const;
   /// The gradient for each checked input.
   Tensors pull_back(const Tensors& seeds) const;
-  /// The same for one of them.
+  /// The same for one input.
   Values pull_back(const Values& values, std::size_t place) const;
 
  private:

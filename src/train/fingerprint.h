@@ -8,7 +8,7 @@ namespace retape::train {
 /// A few numbers for each tensor, under its name. It reads about a million elements of each.
 StateTree fingerprints(const StateDict& contents);
 
-/// The names that both have, with prints that differ.
+/// The names that both have, but with different fingerprints.
 std::vector<std::string> differences(const StateTree& first, const StateTree& second);
 
 }  // namespace retape::train

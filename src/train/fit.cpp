@@ -43,8 +43,8 @@ StateTree deep_copy(const StateTree& tree) {
   return StateTree::dict(std::move(entries));
 }
 
-// A few examples from all over the dataset. What it draws for them is the same each time, and the
-// run's own draws stay as they would be.
+// A few examples from all over the dataset. Random augmentations get a fixed seed, and the run's
+// generator is restored afterwards.
 Batch sample_of(const data::Dataset& dataset) {
   constexpr int64_t most_examples = 16;
   if (dataset.size() == 0) return {};
@@ -56,7 +56,7 @@ Batch sample_of(const data::Dataset& dataset) {
   return dataset.get_batch(arange(0, dataset.size(), step));
 }
 
-// What Python's datasets have too is under the names of their attributes.
+// The keys follow the attribute names of Python's datasets, so both languages agree.
 void add_contents(StateDict& contents, const std::string& name, const DataLoader& loader) {
   if (loader.is_iterable()) return;
   const data::Dataset& dataset = loader.dataset();

@@ -157,7 +157,7 @@ class Loop {
     try {
       const Tensor target = task_.run_batch();
       if (!target.defined()) return std::nullopt;
-      return Outcome{target, watch_.means(target)};  // On a GPU, it is this that waits and throws.
+      return Outcome{target, watch_.means(target)};  // On a GPU, errors surface in this read.
     } catch (const std::exception& error) {
       if (task_.is_interrupt(error)) throw;
       guard_.undo_batch();

@@ -1,4 +1,4 @@
-// What `fit` does together with the other ranks. Alone, each of these changes nothing.
+// What `fit` does together with the other ranks. With one rank, nothing is exchanged.
 #pragma once
 
 #include <memory>
@@ -23,7 +23,7 @@ class Ranks {
   bool have_same_data(int64_t examples, const StateDict& contents) const;
 
   std::vector<double> sum(std::string_view purpose, std::vector<double> numbers) const;
-  /// What the leader gives.
+  /// Broadcasts rank 0's checkpoint.
   StateTree share(const StateTree& checkpoint) const;
 
   /// `state` with "ranks" added: for each rank, the parts of its state that are its own.

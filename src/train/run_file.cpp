@@ -84,7 +84,7 @@ bool RunFile::open(bool resumes, Position& position) {
   return true;
 }
 
-// The run that wrote the file may not have asked for them.
+// The run that wrote the file may not have kept its best weights.
 void RunFile::find_best_weights(const StateTree& saved, const Position& position) {
   if (!keeps_best_ || saved.contains("best") || position.epoch == 0) return;
   const int64_t best = position.history.best_epoch + 1;

@@ -1,34 +1,25 @@
 #include "retape/summary.h"
 
-#include <cxxabi.h>
-
 #include <array>
-#include <cstdlib>
 #include <iomanip>
 #include <map>
 
+#include "core/demangle.h"
 #include "core/fail.h"
+#include "core/tensor_impl.h"
 #include "dispatch/context.h"
+#include "graph/specs.h"
 #include "nn/hooks.h"
 
 namespace retape {
 namespace {
 
 std::string kind_of(const nn::Module& module) {
-  const char* mangled = typeid(module).name();
-  const std::unique_ptr<char, void (*)(void*)> spelled(
-      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
-  std::string name = spelled ? spelled.get() : mangled;
+  std::string name = demangled(typeid(module));
   for (const std::string_view scope : {"retape::nn::", "retape::", "(anonymous namespace)::"}) {
     while (name.find(scope) != std::string::npos) name.erase(name.find(scope), scope.size());
   }
   return name;
-}
-
-int64_t elements_of(const std::vector<Tensor>& tensors) {
-  int64_t count = 0;
-  for (const Tensor& tensor : tensors) count += tensor.numel();
-  return count;
 }
 
 std::string shapes_text(const std::vector<Spec>& specs) {
@@ -37,7 +28,7 @@ std::string shapes_text(const std::vector<Spec>& specs) {
     std::string sizes;
     for (const SpecSize& size : spec.shape.value_or(std::vector<SpecSize>{"..."})) {
       if (!sizes.empty()) sizes += ", ";
-      sizes += size.value ? std::to_string(*size.value) : size.name.empty() ? "?" : size.name;
+      sizes += message(size);
     }
     text += message(text.empty() ? "(" : ", (", sizes, ")");
   }
@@ -69,7 +60,7 @@ Summary detail::summary(nn::Module& model, const TensorFunction& forward,
   Summary found;
   for (const auto& [name, module] : model.named_modules()) {
     found.rows.push_back({name.empty() ? "(model)" : name, kind_of(*module), outputs[module],
-                          elements_of(module->parameters())});
+                          total_numel(module->parameters())});
   }
   for (const Tensor& parameter : model.parameters()) {
     found.parameters += parameter.numel();

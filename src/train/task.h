@@ -10,8 +10,8 @@
 
 namespace retape::train {
 
-/// The names of the loss's tensors begin with the first. Parameters that only the optimizer has are
-/// named by the second and their position.
+/// Name prefixes: for the loss's tensors, and for parameters that only the optimizer has, which are
+/// named by their position.
 inline constexpr std::string_view loss_prefix = "loss:";
 inline constexpr std::string_view other_prefix = "parameters:";
 
@@ -19,7 +19,7 @@ inline bool is_outside_model(std::string_view name) {
   return name.starts_with(loss_prefix) || name.starts_with(other_prefix);
 }
 
-/// The objects that are trained, and the screen.
+/// The objects that are trained, and the progress display.
 ///
 /// The weights are the state_dicts "model" and "loss", and a list "parameters" of those that only
 /// the optimizer has. The last two are left out if they are empty.
@@ -38,7 +38,8 @@ class Task {
 
   /// The parameters and buffers among the weights, by name.
   virtual StateDict tensors() = 0;
-  /// The names of the optimizer's parameters, among those. A tied one has the least of its names.
+  /// The names of the optimizer's parameters, among those. A tied parameter gets the name that
+  /// sorts first.
   virtual std::vector<std::string> parameter_names() = 0;
   /// The tensor in each place for a buffer, which a forward pass may replace.
   virtual std::vector<Tensor> buffers() = 0;
@@ -51,12 +52,12 @@ class Task {
 
   /// The weights, that copy as "best", and every other part that a resumed run needs.
   virtual StateTree state() = 0;
-  /// It takes the parts that both it and the state have.
+  /// Loads the parts that both the task and the state have.
   virtual void load_state(const StateTree& state) = 0;
   /// The tensors that the data is known to be made of, by a name that says where they are.
   virtual StateDict data_contents() = 0;
 
-  /// Whether the user has broken the run off, and nothing has failed.
+  /// Whether the error is the user's interrupt, such as Ctrl-C, and not a failure.
   virtual bool is_interrupt(const std::exception& error) = 0;
 
   /// Redraws the bar, if there is one. `total` may be -1.

@@ -15,7 +15,7 @@
 namespace retape::train {
 namespace {
 
-// What the module withholds from its state_dict is not missed.
+// Keys that the module leaves out of its own state_dict don't count as missing.
 void load_module(nn::Module& module, const StateDict& saved) {
   const StateDict own = module.state_dict();
   const auto is_saved = [&](const StateDict::Entry& entry) { return saved.contains(entry.first); };

@@ -25,7 +25,7 @@ class Trainee {
   std::vector<Tensor> buffers() const;
   void set_buffers(const std::vector<Tensor>& buffers) const;
 
-  /// They share the data.
+  /// The tensors share the model's memory.
   std::vector<StateTree::Entry> weights() const;
   void load_weights(const StateTree& weights) const;
 

@@ -24,10 +24,10 @@ class LossWatch {
   /// and the metrics follow.
   Tensor operator()(int64_t place, const std::function<Tensor()>& function) const;
 
-  /// The latest, finite or not.
+  /// The latest loss, finite or not.
   double loss() const { return values_[0].item<double>(); }
-  /// Those of all places. The weight is the divisor of the mean if one of our losses took it, and
-  /// otherwise the size of the target.
+  /// The latest loss and metrics. The weight is the divisor of the mean if one of our losses took
+  /// it, and otherwise the size of the target.
   std::vector<Mean> means(const Tensor& target) const;
 
  private:

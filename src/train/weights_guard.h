@@ -13,7 +13,7 @@ class WeightsGuard {
  public:
   explicit WeightsGuard(Task& task);
 
-  /// A forward pass moves running statistics before anyone has seen its loss.
+  /// Saves the buffers, since a forward pass updates running statistics before its loss is checked.
   void before_batch();
   /// Gives the buffers the values that they had before the latest batch.
   void undo_batch();

@@ -8,7 +8,7 @@
 
 namespace retape::onnx {
 
-/// Of a value in the file.
+/// The name of a value in the file.
 using Name = std::string;
 
 /// What a form throws if ONNX can't express its op. It counts only if an output needs that op.
@@ -22,7 +22,7 @@ class Builder {
 
   const int64_t opset;
 
-  /// Adds a node with one output. Without attributes, an equal node that exists serves again.
+  /// Adds a node with one output. Without attributes, an equal existing node is reused.
   Name operator()(const std::string& op, const Names& inputs, NamedAttributes attributes = {});
   Names add(const std::string& op, int64_t outputs, const Names& inputs,
             NamedAttributes attributes);

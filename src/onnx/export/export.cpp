@@ -7,7 +7,7 @@
 namespace retape::onnx {
 namespace {
 
-// LayerNormalization came with it.
+// The first opset with LayerNormalization.
 constexpr int64_t oldest_written_opset = 17;
 
 Names port_names(Names given, std::size_t count, std::string_view kind) {
@@ -61,7 +61,7 @@ Port output_port(const std::string& name, const Tensor& value, const ExportOptio
   return {name, spec};
 }
 
-// By their values. A tensor without a name is one only if it is trained.
+// The initializers, by value number. An unnamed tensor is included only if it is trained.
 std::map<int, Initializer> initializers_of(const Trace& trace, const StateDict& parameters,
                                            const StateDict& buffers) {
   std::map<const TensorImpl*, Initializer> named;
@@ -98,7 +98,8 @@ void check_names(const File& file, const ExportOptions& options) {
 File traced_file(const detail::TensorFunction& function, const Tensors& args,
                  const ExportOptions& options, const StateDict& parameters,
                  const StateDict& buffers) {
-  // A trace allows for any gradient, but the function may ask, and must hear what it would eagerly.
+  // A trace allows for any gradient, but the function must see the grad mode that it would see
+  // eagerly.
   const auto as_called = [&, grad_enabled = context.grad_enabled](Tensors inputs) {
     const Scoped grad_mode(context.grad_enabled, grad_enabled);
     for (std::size_t i = 0; i < args.size(); ++i) {

@@ -1,8 +1,6 @@
 #include "onnx/export/forms.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
+#include "core/demangle.h"
 
 namespace retape::onnx {
 
@@ -65,11 +63,9 @@ void TracedOp::setting(std::string_view attribute, Setting setting) {
 
 // The type is such as `retape::OpValue<retape::PartOf<retape::Range>, 1ul>`.
 std::string struct_of(const AnyOp& op) {
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(typeid(op).name(), nullptr, nullptr, nullptr), std::free);
-  std::string_view type = text.get();
+  std::string type = demangled(typeid(op));
   type = type.substr(0, type.find_first_of(">,"));
-  return std::string(type.substr(type.rfind(':') + 1));
+  return type.substr(type.rfind(':') + 1);
 }
 
 Form form_of(const AnyOp& op) {

@@ -14,7 +14,7 @@ class TracedOp final : private Attributes {
 
   Builder& node;
   const std::string_view name;
-  /// An optional one that is absent has an empty name.
+  /// An absent optional input has an empty name.
   const Names inputs;
 
   bool has(int input) const { return !inputs[input].empty(); }
@@ -27,7 +27,7 @@ class TracedOp final : private Attributes {
   std::optional<Shape> shape_before_expanding(int input) const;
   const Tensor& result(int output = 0) const { return trace_.values[step_.outputs[output]]; }
 
-  /// The dtype in which to compute: runtimes have few kernels for those of one or two bytes.
+  /// The dtype in which to compute: runtimes have few kernels for 8-bit and 16-bit dtypes.
   static Dtype wide(Dtype dtype) {
     return itemsize(dtype) > 2 ? dtype : is_half(dtype) ? float32 : int32;
   }

@@ -65,7 +65,7 @@ Names Translation::results_of(const Trace::Step& step, Names inputs) {
         std::ranges::any_of(step.outputs, is_complex)) {
       throw NoForm{"runtimes lack complex numbers"};
     }
-    // Runtimes stumble over tensors without elements, which need no op.
+    // Runtimes mishandle tensors without elements, which need no op.
     if (step.outputs.size() == 1 && is_empty(trace_.values[step.outputs[0]])) {
       const Tensor& result = trace_.values[step.outputs[0]];
       return {node_.full(result.shape(), 0, result.dtype())};

@@ -11,7 +11,7 @@ class Translation {
   /// `given` has the names of the inputs, and of the constants that are initializers.
   Translation(const Trace& trace, const std::map<int, Name>& given, Builder& node);
 
-  /// That of the value as it is after all steps so far.
+  /// The name of the value as it is after all steps so far.
   Name name_of(int value);
 
  private:
@@ -19,7 +19,7 @@ class Translation {
     Name name = {};
     /// The step that made it.
     const Trace::Step* maker = nullptr;
-    /// The value that it surely shows the memory of, which may be itself.
+    /// The value whose memory it is known to view, which may be itself.
     int owner = 0;
     /// The first of the owners that may share their memory.
     int family = 0;

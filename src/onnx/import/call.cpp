@@ -16,7 +16,7 @@ Tensor filled_with(const std::vector<T>& elements, const Shape& shape) {
   return tensor;
 }
 
-// An elementwise operator on sizes. Nothing stands for a result that depends on their values.
+// An elementwise operator on sizes. Returns nullopt if the result depends on their values.
 std::optional<int64_t> combined(std::string_view op, int64_t a, int64_t b) {
   if (op == "Add") return computed(SizeOperation::add, a, b);
   if (op == "Sub") return computed(SizeOperation::subtract, a, b);
@@ -92,7 +92,7 @@ Tensor Call::placed(const Tensor& constant) const {
     return as_constant(constant.to(present(constant.dtype())));
   };
   const bool is_current = present(constant.dtype()) == constant.dtype();
-  return (is_current ? constant : converted()).to(surroundings.device);
+  return (is_current ? constant : converted()).to(run_context.device);
 }
 
 Tensors Call::all_inputs() const {

@@ -11,10 +11,10 @@ namespace retape::onnx {
 
 struct Value {
   Tensor tensor;
-  /// It follows from constants and shapes alone. The host has computed it, and can read it without
-  /// waiting for a kernel, also while a plan is recorded.
+  /// The value follows from constants and shapes alone. The host has computed it, and can read it
+  /// without waiting for a kernel, also while a plan is recorded.
   bool is_known = false;
-  /// It is known, but for some elements that are the symbols of unknown sizes.
+  /// The value is known, but for some elements that are the symbols of unknown sizes.
   bool has_symbols = false;
 };
 
@@ -32,7 +32,7 @@ Tensor constant_of(const Integers& elements, const Shape& shape);
 Tensor constant_of(const Reals& elements, const Shape& shape, Dtype dtype);
 
 /// What holds for one run of a graph.
-struct Surroundings {
+struct RunContext {
   int64_t opset;
   Device device;
   /// If the model was converted, the dtype of its weights in the file and now.
@@ -42,11 +42,11 @@ struct Surroundings {
 
 class Call {
  public:
-  Call(const Step& step, std::span<const Value> values, const Surroundings& surroundings)
-      : step(step), surroundings(surroundings), values_(values) {}
+  Call(const Step& step, std::span<const Value> values, const RunContext& run_context)
+      : step(step), run_context(run_context), values_(values) {}
 
   const Step& step;
-  const Surroundings surroundings;
+  const RunContext run_context;
 
   int input_count() const { return static_cast<int>(step.inputs.size()); }
   bool has(int input) const { return input < input_count() && step.inputs[input] != absent; }
@@ -102,9 +102,9 @@ class Call {
 
   /// What a dtype of the file has become.
   Dtype present(Dtype dtype) const {
-    return dtype == surroundings.stored_dtype ? surroundings.present_dtype : dtype;
+    return dtype == run_context.stored_dtype ? run_context.present_dtype : dtype;
   }
-  TensorOptions options(Dtype dtype) const { return {dtype, surroundings.device}; }
+  TensorOptions options(Dtype dtype) const { return {dtype, run_context.device}; }
   /// A constant of the host, for ops to take.
   Tensor placed(const Tensor& constant) const;
 

@@ -96,7 +96,7 @@ template <bool is_normal>
 Tensor drawn_like(const Call& call) {
   const std::optional<Dtype> asked = dtype_with_code(call.integer("dtype", 0));
   const RandomOptions options{.dtype = asked ? call.present(*asked) : call.dtype(0),
-                              .device = call.surroundings.device};
+                              .device = call.run_context.device};
   if (is_normal)
     return randn(call.shape(0), options) * call.real("scale", 1) + call.real("mean", 0);
   const double low = call.real("low", 0);

@@ -122,7 +122,7 @@ Tensors fused_norm(const Call& call) {
   // A pattern that names a step twice may have matched two, so each part is checked.
   for (const Step& part : call.step.parts) {
     if (part.op->name != "ReduceMean") continue;
-    const Call mean(part, {}, call.surroundings);
+    const Call mean(part, {}, call.run_context);
     const Integers axes = mean.attribute("axes", Integers());
     const bool is_last = axes == Integers{-1} || axes == Integers{x.dim() - 1};
     if (x.dim() == 0 || !is_last || !mean.flag("keepdims", true)) return {};
@@ -184,7 +184,7 @@ Tensors fused_attention(const Call& call) {
   using In = AttentionInput;
   const Tensor query = call[In::query];
   const int64_t rank = query.dim();
-  const int64_t axis = call.integer("softmax.axis", call.surroundings.opset < 13 ? 1 : -1);
+  const int64_t axis = call.integer("softmax.axis", call.run_context.opset < 13 ? 1 : -1);
   if (rank < 2 || call.shape(In::keys).size() != rank || call.shape(In::value).size() != rank ||
       (axis != -1 && axis != rank - 1) || !query.is_floating_point()) {
     return {};

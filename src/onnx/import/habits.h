@@ -1,4 +1,4 @@
-// Rewriting what PyTorch's exporters do in their own way.
+// Rewriting the quirks of PyTorch's exporters.
 #pragma once
 
 #include "onnx/file.h"

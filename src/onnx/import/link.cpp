@@ -141,7 +141,7 @@ class Program::Linker {
     steps_ = std::move(sorted);
   }
 
-  // No other step runs at load, since a few bytes of it can ask for any amount of work.
+  // No other step runs at load, since a tiny file could ask for any amount of work.
   void place_constants() {
     std::erase_if(steps_, [&](const Step& step) {
       if (step.op->name != "Constant" || step.outputs.size() != 1 || step.outputs[0] == absent) {

@@ -66,7 +66,7 @@ Tensor group_normalization(const Call& call) {
   const int64_t groups = call.attribute<int64_t>("num_groups");
   // Before opset 21, there is a scale and a bias for each group.
   const auto per_channel = [&](int input) {
-    const bool is_spread = call.surroundings.opset >= 21 || groups < 1;
+    const bool is_spread = call.run_context.opset >= 21 || groups < 1;
     return is_spread ? call[input] : repeat_interleave(call[input], x.size(1) / groups);
   };
   return nn::group_norm(x, groups, {per_channel(1), per_channel(2), epsilon_of(call)});

@@ -20,7 +20,7 @@ Tensor general_product(const Call& call) {
   return (bias.defined() ? scaled + bias : scaled).to(y.dtype());
 }
 
-// (a - p) (b - q) = a b - p Σb - q Σ(a - p), so that the product itself is one of bytes.
+// (a - p) (b - q) = a b - p Σb - q Σ(a - p), so that the product itself has 8-bit operands.
 Tensor integer_product(const Call& call) {
   const bool a_is_vector = call.shape(0).size() == 1;
   const bool b_is_vector = call.shape(1).size() == 1;

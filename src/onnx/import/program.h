@@ -30,7 +30,7 @@ class Program {
   class Linker;
 
   void check(const Tensors& inputs) const;
-  Surroundings surroundings_of(const Tensors& inputs, const Tensors& weights) const;
+  RunContext run_context_of(const Tensors& inputs, const Tensors& weights) const;
 
   int64_t opset_;
   std::vector<Port> inputs_;

@@ -67,7 +67,7 @@ Tensor running_sum(const Call& call) {
 // Before opset 13, all axes from the given one on count as one.
 template <Tensor (*normalise)(const Tensor&, int64_t)>
 Tensor normalised_exponentials(const Call& call) {
-  if (call.surroundings.opset >= 13) return normalise(call[0], call.axis(-1));
+  if (call.run_context.opset >= 13) return normalise(call[0], call.axis(-1));
   const int64_t axis = call.axis(1);
   if (axis == call.shape(0).size() - 1) return normalise(call[0], axis);
   return normalise(flatten(call[0], axis), axis).view(call.shape(0));

@@ -11,8 +11,8 @@ namespace {
 // The host makes a table for each axis.
 constexpr double longest_resized_axis = 1 << 24;
 
-// Scales are stored in float32, where 0.7 is a little less. Rounding what follows from one in the
-// same way makes 10 times that 7 again, as it is to PyTorch and ONNX Runtime.
+// Scales are stored in float32, where 0.7 is a little less. Rounding a scaled size to float32 too
+// makes 10 * 0.7 equal 7, as in PyTorch and ONNX Runtime.
 double as_stored(double number) { return static_cast<float>(number); }
 
 struct Resizing {
@@ -159,7 +159,7 @@ Tensor resized(const Call& call) {
     y = index_select(y, axis, call.placed(constant_of(taps.sources, {std::ssize(taps.sources)})));
     if (taps.count == 1) continue;
     along.insert(1, taps.count);
-    const Tensor weights = constant_of(taps.weights, along, y.dtype()).to(call.surroundings.device);
+    const Tensor weights = constant_of(taps.weights, along, y.dtype()).to(call.run_context.device);
     y = sum(unflatten(y, axis, {along[0], taps.count}) * weights, axis + 1);
   }
   return is_outside.defined() ? masked_fill(y, is_outside, call.real("extrapolation_value", 0)) : y;

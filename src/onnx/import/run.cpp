@@ -24,12 +24,12 @@ bool holds_symbols(const Tensor& tensor) {
 
 class Run {
  public:
-  Run(std::vector<Value>& values, const Surroundings& surroundings)
-      : values_(values), surroundings_(surroundings) {}
+  Run(std::vector<Value>& values, const RunContext& run_context)
+      : values_(values), run_context_(run_context) {}
 
   void take(const Step& step) {
     try {
-      if (take_on_host(step) || store(step, step.op->run({step, values_, surroundings_}))) return;
+      if (take_on_host(step) || store(step, step.op->run({step, values_, run_context_}))) return;
     } catch (const Error& error) {
       blame<ShapeError, DtypeError, IndexError, ValueError, OutOfMemoryError>(step, error);
     }
@@ -47,7 +47,7 @@ class Run {
       has_symbols |= values_[step.inputs[place]].has_symbols;
     }
     const bool may_give_symbols = context.inferring && (has_symbols || step.op->inputs == "t");
-    Surroundings host = surroundings_;
+    RunContext host = run_context_;
     host.device = cpu;
     const Call call(step, values_, host);
     const OnHost on_host;
@@ -74,7 +74,7 @@ class Run {
   }
 
   std::vector<Value>& values_;
-  Surroundings surroundings_;
+  RunContext run_context_;
 };
 
 bool suits(const Tensor& given, const Spec& spec) {
@@ -107,17 +107,17 @@ void Program::check(const Tensors& inputs) const {
 }
 
 // Constants and casts follow the dtype of the first weight, or without one of the first input.
-Surroundings Program::surroundings_of(const Tensors& inputs, const Tensors& weights) const {
-  Surroundings surroundings{opset_, cpu, float32, float32};
+RunContext Program::run_context_of(const Tensors& inputs, const Tensors& weights) const {
+  RunContext run_context{opset_, cpu, float32, float32};
   const auto follow = [&](const Tensor& tensor, Dtype stored) {
-    if (tensor.device() != cpu && !context.inferring) surroundings.device = tensor.device();
+    if (tensor.device() != cpu && !context.inferring) run_context.device = tensor.device();
     if (!is_floating_point(stored)) return;
-    surroundings.stored_dtype = stored;
-    surroundings.present_dtype = tensor.dtype();
+    run_context.stored_dtype = stored;
+    run_context.present_dtype = tensor.dtype();
   };
   for (std::size_t i = inputs.size(); i-- > 0;) follow(inputs[i], inputs_[i].spec.dtype);
   if (!weights.empty()) follow(weights[0], weights_[0].dtype);
-  return surroundings;
+  return run_context;
 }
 
 Tensors Program::run(const Tensors& inputs, const Tensors& weights) const {
@@ -128,14 +128,14 @@ Tensors Program::run(const Tensors& inputs, const Tensors& weights) const {
   std::vector<Value> values = values_;
   for (std::size_t i = 0; i < inputs.size(); ++i) values[i] = {inputs[i]};
   for (std::size_t i = 0; i < weights.size(); ++i) values[weights_[i].value] = {weights[i]};
-  const Surroundings surroundings = surroundings_of(inputs, weights);
-  Run run(values, surroundings);
+  const RunContext run_context = run_context_of(inputs, weights);
+  Run run(values, run_context);
   for (const Step& step : steps_) {
     run.take(step);
     for (const int value : step.last_uses) values[value] = {};
   }
   const Step last{nullptr, "", results_, {}, {}};
-  Tensors outputs = Call(last, values, surroundings).all_inputs();
+  Tensors outputs = Call(last, values, run_context).all_inputs();
   for (Tensor& output : outputs) {
     // The caller may write to a result.
     if (impl(output).storage->is_constant) output = output.clone();

@@ -40,7 +40,7 @@ struct Step {
   std::vector<int> inputs;
   std::vector<int> outputs;
   NamedAttributes attributes;
-  /// Of a fused step: those that it stands for, in order.
+  /// For a fused step: the steps that it replaces, in order.
   std::vector<Step> parts = {};
   /// The values that no later step reads.
   std::vector<int> last_uses = {};

@@ -66,7 +66,7 @@ struct Inputs {
       const Tensor x = as_factor(*input, half);
       launch.read(x, expanded(layout_of(x), each_of(batch, {rows_of(x), x.size(-1)})));
     }
-    // The query holds the place of what is absent.
+    // The query is a placeholder for absent operands.
     mask.defined() ? launch.read(mask, expanded(layout_of(mask), scores_shape(batch)))
                    : launch.read(query);
     launch.read(stream.defined() ? stream : query);

@@ -74,8 +74,8 @@ struct Transform {
     const Shape axes = axes_of(x, options);
     if (axes.empty() && has_real_signal) fail<ShapeError>(name, ": there is no axis to transform");
     if (axes.empty()) return x.is_complex() ? x.clone() : x.to(complex_dtype(x.dtype()));
-    // The halved axis comes next to the real signal: first on the way out, and last on the way
-    // back.
+    // The halved axis comes next to the real signal: first in a transform from real values, and
+    // last in a transform to them.
     const int64_t last = axes.size() - 1;
     for (int64_t step = 0; step <= last; ++step) {
       const int64_t i = inverse ? step : last - step;

@@ -54,7 +54,7 @@ struct LayerNorm : Op {
 
   // The normalised input u, and the product of its Jacobian, which is symmetric, with h.
   std::pair<Tensor, Tensor> linearised(const Tensor& x, const Tensor& h) const {
-    // The second time takes off what the rounding of a large mean has left.
+    // Centring twice removes what the rounding of a large mean has left.
     const Tensor deviation = centred(centred(x));
     const Tensor scale = rsqrt(row_mean(square(deviation)) + norm.eps);
     const Tensor u = deviation * scale;

@@ -69,7 +69,7 @@ struct Draw : ConstantOp {
         .run();
   }
 
-  // For a GPU, the host moves the generator on.
+  // For a GPU, the host advances the generator.
   Tensor reserve(const Tensor& values, const Tensor& state) const {
     const int64_t per_block =
         values.is_floating_point() ? kernel::Random::block_bytes / itemsize(values.dtype()) : 1;
@@ -118,7 +118,7 @@ Tensor draw_real(std::string_view op, Kind kind, const Shape& shape, const Rando
   if (!is_half(dtype) || kind != Kind::uniform) {
     return draw(op, {kind}, shape, computing_dtype(dtype), in(dtype, options));
   }
-  // To nearest, a draw could round up to 1.
+  // Round down, since rounding to nearest could give 1.
   const Tensor draws =
       draw(op, {kind}, shape, float32, {{}, options.device, false, options.generator});
   const double spacing = limits_of(dtype).epsilon / 2;
@@ -266,7 +266,7 @@ const Tensor& Tensor::uniform_(double from, double to, const Generator& generato
   if (!(from <= to)) fail<ValueError>("uniform_: from ", from, " must not be above to ", to);
   for (const double bound : {from, to}) check_fits("uniform_", bound, dtype());
   draw_into("uniform_", Kind::uniform, *this, from, to - from, generator);
-  // Rounding to a half takes many draws up to `to`.
+  // In float16 and bfloat16 many draws round up to `to`, which is excluded.
   return is_half(dtype()) ? masked_fill_(widened(*this) >= to, from) : *this;
 }
 

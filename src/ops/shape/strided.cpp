@@ -27,7 +27,7 @@ bool lies_within(const Layout& layout, Extent bounds) {
   return range && bounds.begin <= range->begin && range->end <= bounds.end;
 }
 
-// It may show elements that its input doesn't, so its tangent is read from that of the base.
+// The view may cover elements that its input doesn't, so its tangent is read from that of the base.
 struct AsStrided : Op {
   static constexpr OpKind kind = OpKind::view;
   static constexpr std::string_view name = "as_strided";

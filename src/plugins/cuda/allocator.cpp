@@ -15,7 +15,7 @@ bool caches() {
   return is_on;
 }
 
-// The host's classes waste up to a quarter, which is too much for the largest blocks.
+// The CPU allocator's size classes waste up to a quarter, which is too much for the largest blocks.
 int64_t size_for(int64_t bytes) {
   constexpr int64_t page = int64_t{2} << 20;
   if (!caches()) return std::max<int64_t>(bytes, 1);

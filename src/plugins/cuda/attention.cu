@@ -182,7 +182,7 @@ Ref<Kernel> prepare_attention(const Attention& attention, Operands operands) {
   const Workspace workspace(sums * (int64_t{sizeof(T)} + (is_half(dtype) ? itemsize(dtype) : 0)));
   void* const factors = workspace.data<T>() + (is_half(dtype) ? sums : 0);
 
-  // Without queries there is still one, which zeroes the other gradients.
+  // Without queries there is still one block, which zeroes the other gradients.
   std::vector<QueryBlock> blocks;
   for (int64_t first = 0; first < std::max<int64_t>(queries, 1); first += step) {
     blocks.emplace_back(attention, operands, first, std::min(step, queries - first));

@@ -31,7 +31,7 @@ Ref<Kernel> prepare(const Sgd& sgd, Operands operands);
 Ref<Kernel> prepare(const Adam& adam, Operands operands);
 Ref<Kernel> prepare(const Transfer& transfer, Operands operands);
 
-/// A kernel that calls `launches` in its turn.
+/// A kernel that calls `launches` while it holds a `Turn`.
 Ref<Kernel> kernel_of(std::string strategy, std::function<void(Pointers)> launches);
 
 /// One kernel as a part of another, whose pointers it takes one by one.

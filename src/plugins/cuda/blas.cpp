@@ -34,7 +34,7 @@ cudaDataType_t type_of(Dtype dtype) {
 
 }  // namespace
 
-bool is_legible(const Layout& x) {
+bool is_blas_compatible(const Layout& x) {
   return (leading_size(x) || leading_size(flipped(x))) &&
          std::ranges::none_of(batch_part(x.strides), [](int64_t stride) { return stride < 0; });
 }

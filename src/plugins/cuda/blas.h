@@ -8,8 +8,8 @@
 
 namespace retape::kernel::cuda {
 
-/// Whether cuBLAS can take a batch of matrices as it lies.
-bool is_legible(const Layout& x);
+/// Whether cuBLAS can take a batch of matrices without a copy.
+bool is_blas_compatible(const Layout& x);
 
 /// The batch axes of c, a and b. A call with strides takes the longest.
 struct Batches {
@@ -21,7 +21,7 @@ struct Batches {
   std::array<int64_t, 3> steps = {};
 };
 
-/// c = alpha a b + beta c, for legible operands with elements.
+/// c = alpha a b + beta c, for non-empty operands that are `is_blas_compatible`.
 class BlasProduct {
  public:
   using Data = std::array<void*, 3>;  ///< c, a and b
@@ -31,7 +31,7 @@ class BlasProduct {
   /// One call, with a table of the matrices if strides can't reach them all. Tensor cores need
   /// those of a table aligned, so for others there is a call for each of the outer batch.
   void operator()(Data data) const;
-  /// How many there are, if the first matrices are aligned.
+  /// The number of cuBLAS calls, if the first matrices are aligned.
   int64_t calls() const;
 
   /// Asks cuBLASLt for a kernel that also adds a bias of c's shape, and tells whether it has one.

@@ -11,7 +11,7 @@
 
 namespace retape::kernel::cuda {
 
-/// About as many threads as a large card runs at once.
+/// About as many threads as a large GPU runs at once.
 inline constexpr int64_t full_card = int64_t{1} << 18;
 /// Beyond this many blocks, each takes several items.
 inline constexpr int64_t most_blocks = int64_t{1} << 16;

@@ -204,7 +204,7 @@ Ref<Kernel> prepare(const Convolution& how, Operands operands) {
   const Dtype dtype = operands[Place::input].dtype;
   const Workspace workspace((std::min(step, images) * for_each_image + grain) * itemsize(dtype));
 
-  // Without images there is still one, which zeroes a filter's gradient.
+  // Without images there is still one stretch, which zeroes a filter's gradient.
   std::vector<Stretch> stretches;
   for (int64_t first = 0; first < std::max<int64_t>(images, 1); first += step) {
     stretches.emplace_back(how, operands, first, std::min(step, images - first));

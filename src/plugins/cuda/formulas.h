@@ -1,4 +1,5 @@
-// The formulas that all devices share, and the words for them on a GPU, where a value is a number.
+// The formulas that all devices share, and their basic operations on a GPU, where a value is a
+// scalar.
 #pragma once
 
 #include <simt.h>
@@ -51,7 +52,7 @@ RETAPE_ANYWHERE T bessel_i(T n, T x) {
 }
 
 #include "kernel/numbers-inl.h"
-// The words come first.
+// The formulas use the operations above.
 #include "kernel/formulas-inl.h"
 
 /// Calls `function(F{})` with the formula that has this number. It bisects, since nvcc would test a

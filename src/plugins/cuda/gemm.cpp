@@ -27,7 +27,7 @@ class Product {
         has_terms_(operands[1].shape.back() > 0),
         staged_{{{operands[0]}, {operands[1]}, {operands[2]}}} {
     const Layout& c = operands[0];
-    // cuBLAS has no unsigned bytes. In float64 their sums are exact.
+    // cuBLAS has no uint8 products. In float64, sums of 8-bit products are exact.
     const bool is_integer = !is_floating_point(c.dtype);
     const Dtype factors = is_integer ? float64 : operands[1].dtype;
     const Dtype sums = is_integer ? float64 : is_half(c.dtype) && gemm.has_bias ? float32 : c.dtype;
@@ -40,7 +40,8 @@ class Product {
       blas_.emplace(gemm.alpha, gemm.beta, staged_[0].layout, staged_[1].layout, staged_[2].layout);
     };
     stage_where([&](int i, Dtype dtype) {
-      return dtype != operands[i].dtype || !is_legible(operands[i]) || (i > 0 && !has_terms_);
+      return dtype != operands[i].dtype || !is_blas_compatible(operands[i]) ||
+             (i > 0 && !has_terms_);
     });
     if (blas_->calls() > most_calls) stage_where([](int, Dtype) { return true; });
     workspace_ = Workspace(bytes_, Workspace::Of::product);
@@ -79,7 +80,7 @@ class Product {
     Staged& staged = staged_[i];
     const Layout given = staged.layout;
     Shape shape = given.shape;
-    // A sum of no terms is that of one zero.
+    // An empty sum is computed as a sum of one zero.
     if (i > 0 && !has_terms_) shape[shape.size() - i] = 1;
     staged = {dense_layout(dtype, shape), bytes_};
     if (is_read) staged.fill = copy_part(staged.layout, given);

@@ -129,7 +129,7 @@ struct OperandRows {
   std::array<int64_t, Map::max_registers> steps = {};
 };
 
-// It travels with each launch, so most programs have a small one.
+// This is passed by value with each launch, so most programs use a small capacity.
 template <int capacity>
 struct Program {
   Walk<capacity> rows;

@@ -1,4 +1,4 @@
-// The plugin's entry point: the card, its stream and its graphs.
+// The plugin's entry point: the GPU, its stream and its graphs.
 #include "plugins/cuda/runtime.h"
 
 #include <unistd.h>
@@ -84,8 +84,8 @@ class BesideCapture {
   cudaStream_t captured_;
 };
 
-// A program that ends well without having heard of a fault would pass for a success.
-void end_on_unheard_fault() {
+// A program that exits with a fault still unreported must not look like a success.
+void exit_on_unreported_fault() {
   try {
     in_turn_if_possible([] { card().synchronize(); });
   } catch (const Error& error) {
@@ -118,7 +118,7 @@ class Card final : public Gpu {
     // It runs before CUDA's own handler. A child of a fork can't use the card.
     static const pid_t owner = getpid();
     constexpr auto at_exit = [](int status, void* /*argument*/) {
-      if (status == 0 && getpid() == owner) end_on_unheard_fault();
+      if (status == 0 && getpid() == owner) exit_on_unreported_fault();
     };
     on_exit(at_exit, nullptr);
   }
@@ -226,7 +226,7 @@ class Card final : public Gpu {
 };
 
 Card& the_card() {
-  static Card& opened = *new Card;  // It must not be taken down after the driver is.
+  static Card& opened = *new Card;  // Never destroyed, since the driver may shut down first.
   return opened;
 }
 

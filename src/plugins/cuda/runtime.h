@@ -43,7 +43,7 @@ struct Runtime {
   static constexpr std::size_t blas_workspace_bytes = std::size_t{32} << 20;
   static constexpr int64_t arrival_counters = 1024;
 
-  cudaStream_t stream = nullptr;  ///< During a capture, another.
+  cudaStream_t stream = nullptr;  ///< During a capture, the capture stream.
   cublasHandle_t blas = nullptr;
   cublasLtHandle_t blas_lt = nullptr;
   void* blas_workspace = nullptr;
@@ -55,7 +55,7 @@ struct Runtime {
 const Runtime& runtime();
 Gpu& card();
 
-// These three are called in a turn.
+// These three must be called while holding a `Turn`.
 
 /// The host may change its memory as soon as this returns.
 void upload(void* to, const void* from, int64_t bytes);
@@ -66,8 +66,8 @@ std::shared_ptr<void> upload_table(std::span<void* const> entries);
 /// long, it throws the fault, since the program may never ask.
 void note_guarded_writes();
 
-/// Whoever gives the stream work holds one. So a kernel's launches follow each other, which lets
-/// all kernels share a workspace, and a capture gets no other thread's work.
+/// A lock that is held while work is given to the stream. So a kernel's launches follow each other,
+/// which lets all kernels share a workspace, and a capture gets no other thread's work.
 class Turn {
  public:
   Turn();
@@ -77,8 +77,8 @@ class Turn {
   CurrentDevice device_;
 };
 
-/// For work that can't throw a DeviceError. One means that the driver has gone, or that the next
-/// call fails likewise.
+/// For work that can't throw a DeviceError. Such an error means that the driver has gone, or that
+/// the next call fails likewise.
 template <class Work>
 void in_turn_if_possible(const Work& work) {
   try {

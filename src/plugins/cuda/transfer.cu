@@ -12,7 +12,7 @@ struct alignas(16) Chunk {
 
 struct Piece {
   std::byte* to;
-  const std::byte* from;  // Null if the bytes have come along, in `carried`.
+  const std::byte* from;  // Null if the data is in the launch's own `carried`.
   int64_t bytes;
   std::byte carried[sizeof(Chunk)];
 };

@@ -135,7 +135,7 @@ Ref<Kernel> prepare_small_product(const Gemm& gemm, Operands operands) {
       !of_float32(Formulas{}, epilogue)) {
     return {};
   }
-  // The last operand holds the place of those that are absent.
+  // The last operand is a placeholder for absent ones.
   const int last = static_cast<int>(operands.size()) - 1;
   const int bias = gemm.has_bias ? int{Gemm::bias} : last;
   const auto matrix = [&](int place) {

@@ -125,7 +125,7 @@ class NcclChannel final : public Channel {
     check(status);
   }
 
-  // Other ranks may be waiting for what is on its way. After a failure, the launcher ends them.
+  // Other ranks may be waiting for exchanges in flight. After a failure, the launcher ends them.
   void end(bool is_success) noexcept {
     try {
       const cuda::CurrentDevice current(device_, check);

@@ -43,7 +43,7 @@ class Watchdog {
     running_.push_back({limit, end});
   }
 
-  /// After this it makes no call to CUDA, which may then go down.
+  /// After this it makes no call to CUDA, which may then shut down.
   void forget_all() {
     const std::lock_guard lock(mutex_);
     running_.clear();

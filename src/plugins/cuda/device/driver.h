@@ -1,5 +1,5 @@
-// The way to the few functions that only CUDA's driver has. The plugins don't link to it, so that
-// they load without one. The tests put a header for the host in its place.
+// Access to the few functions that only CUDA's driver has. The plugins don't link to it, so that
+// they load without one. The tests replace this header with a mock.
 #pragma once
 
 #include <dlfcn.h>

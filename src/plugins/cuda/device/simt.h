@@ -1,4 +1,5 @@
-// All that kernels know of CUDA's language. The tests put a header for the host in its place.
+// All that kernels know of CUDA's language. The tests replace this header with a mock that runs on
+// the host.
 #pragma once
 
 #include <cuda_runtime.h>
