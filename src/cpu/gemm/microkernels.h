@@ -22,6 +22,8 @@ struct Tiles {
   /// Reads the panel's columns of b from `b_panel`. That and c have column stride 1, and the bias
   /// 1 or 0.
   void (*multiply)(const Product& product, Range panel, const Matrix& b_panel);
+  /// The same for all columns of a product with one row, which fill whole vectors.
+  void (*multiply_row)(const Product& product);
   TileShape (*shape)(int64_t width);
 
   /// The width of the next panel. None is left with one vector, which would load as often as it

@@ -70,6 +70,12 @@ bool is_one_block(const Product& product, const Tiles& tiles) {
          is_small(product) && !should_pack_b(product) && !should_pack_a(product);
 }
 
+// It reads each element of b once, so that nothing gains from a copy or from blocks.
+bool is_one_row(const Product& product, const Tiles& tiles) {
+  return product.m == 1 && (product.n & (tiles.lanes - 1)) == 0 && product.k <= block_terms &&
+         product.c.column_stride == 1 && product.b.column_stride == 1;
+}
+
 // Queues a part of the rows of a matrix, or of its columns if those are dense.
 void look_at(Lookahead& ahead, const Matrix& matrix, int64_t rows, int64_t columns,
              Range part = {0, 1}, int64_t parts = 1) {
@@ -114,6 +120,10 @@ void Native::multiply(const Product& product) const {
   }
   const auto run = [&](const Product& oriented) {
     if (method_.uses_dots) return by_dots(oriented);
+    if (is_one_row(oriented, *tiles_)) {
+      tiles_->multiply_row(oriented);
+      return apply_epilogue(oriented);
+    }
     if (is_one_block(oriented, *tiles_)) {
       tiles_->for_panels(oriented.n, [&](Range panel) {
         tiles_->multiply(oriented, panel, oriented.b.from(0, panel.begin));

@@ -100,7 +100,7 @@ class Tile {
     for (int row = 0; row < rows; ++row) {
       if (row > 0) row_start += row_stride;
       asm volatile("" : "+r"(row_start));
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int vector = 0; vector < vectors; ++vector) {
         visit(sums_[row * vectors + vector], row_start + column_of(vector));
       }
@@ -209,6 +209,16 @@ void multiply_panel(const Product& product, Range panel, const Matrix& b_panel) 
   }
 }
 
+// One row has its sums side by side, in as many vectors as keep the multipliers busy.
+template <class Terms, int vectors = 8>
+void multiply_row(const Product& product, int64_t column) {
+  constexpr int64_t width = vectors * lanes_of<Terms>;
+  for (; column + width <= product.n; column += width) {
+    cover<Terms, lanes_of<Terms>, vectors, 1>(product, {column, column + width}, product.b.from(0, column));
+  }
+  if constexpr (vectors > 1) multiply_row<Terms, vectors / 2>(product, column);
+}
+
 template <class Terms>
 TileShape shape(int64_t width) {
   const bool is_narrow =
@@ -219,6 +229,7 @@ TileShape shape(int64_t width) {
 
 template <class Terms>
 inline constexpr Tiles tiles{lanes_of<Terms>, usual_vectors, most_vectors, multiply_panel<Terms>,
+[](const Product& product) { multiply_row<Terms>(product, 0); },
                              shape<Terms>};
 
 }  // namespace retape::kernel::cpu::gemm::HWY_NAMESPACE

@@ -80,7 +80,7 @@ class Update<AdamStep, T, V> {
     V gradient = at.load(AdamStep::gradient) * sign_;
     V mean = at.load(AdamStep::mean);
     V square = beta2_ * at.load(AdamStep::square);
-    if (can_rest_ && in_all_lanes(abs(gradient) + abs(mean) == 0) && in_all_lanes(square >= 0)) {
+    if (can_rest_ && in_all_lanes(mean == 0) && in_all_lanes(both(gradient == 0, square >= 0))) {
       if (!in_all_lanes(at.load(AdamStep::square) == 0))
         at.store(flushed<T>(square), AdamStep::square);
       return;

@@ -55,8 +55,8 @@ double estimate(int64_t positions, int64_t rows, double moving, const Shape& fil
 
 // Winograd's best tile, or 0 for a plain product.
 int64_t choose_tile(const ConvolutionSettings& how, const Shape& y, const Shape& filter) {
-  // With one or two channels, the patches are hardly larger than Winograd's tiles.
-  const bool is_narrow = filter[2] < 3;
+  // Few channels leave the transforms' vectors half empty, and make small patches.
+  const bool is_narrow = filter[2] < 6;
   if (how.algorithm == ConvAlgorithm::gemm) return 0;
   // Along a sequence, users count on exact causality.
   const bool is_line = how.windows[0].size == 1 || how.windows[1].size == 1;
