@@ -1,5 +1,6 @@
 import collections
 import importlib.util
+import multiprocessing
 import os
 import sys
 
@@ -8,6 +9,11 @@ import pytest
 import retape
 
 NO_TORCH = "PyTorch is not installed"
+
+
+def pytest_configure():
+    # The default before Python 3.14. Many of the tests' datasets are local, and can't be pickled.
+    multiprocessing.set_start_method("fork", force=True)
 
 
 @pytest.fixture(autouse=True)

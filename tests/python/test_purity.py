@@ -77,6 +77,11 @@ PLACES = {
         "class A: pass\na = A(); a.k1 = 2; f = lambda x: x * getattr(a, 'k' + str(1))",
         "a.k1 = 3",
     ),
+    "a name in a variable": (
+        "class A: pass\na = A(); a.k = 2; get = lambda o, name: getattr(o, name, None)\n"
+        "f = lambda x: x * get(a, 'k')",
+        "a.k = 3",
+    ),
     "a Python module": (
         "import types; m = types.ModuleType('m'); m.k = 2; f = lambda x: x * m.k",
         "m.k = 3",
