@@ -17,7 +17,7 @@ constexpr int64_t column_grain = 64;
 
 // Tiles step from term to term by `stride`. Within this span the steps hit L2 and the TLB.
 bool is_compact(const Product& block, int64_t stride) {
-  return std::abs(stride) * block.k * block.c.itemsize <= 256 << 10;
+  return std::abs(stride) * block.k * block.c.itemsize <= Machine::l2_bytes / 2;
 }
 
 // As in a weight's gradient, whose terms are the rows of a batch. Each term then brings a new line
@@ -52,19 +52,22 @@ bool should_pack_b(const Product& block) {
 // again, narrow slabs keep that block small.
 int64_t slab_columns(const Product& product) {
   const int64_t size = product.c.itemsize;
-  const bool is_narrow = product.m * product.k * size <= 512 << 10 && is_b_slow_in_place(product);
+  const bool is_narrow =
+      product.m * product.k * size <= Machine::l2_bytes && is_b_slow_in_place(product);
   return is_narrow ? 2 * column_grain : block_row_bytes / size;
 }
 
 // Whether a is likely to be in cache already.
-bool is_small(const Product& block) { return block.m * block.k * block.c.itemsize <= 64 << 10; }
+bool is_small(const Product& block) {
+  return block.m * block.k * block.c.itemsize <= 2 * Machine::l1_bytes;
+}
 
 // Such a product needs no blocks and no copies, and finding that out one by one would show.
-bool is_one_panel(const Product& product, const Tiles& tiles) {
-  return product.n > 0 && product.n <= tiles.most_vectors * tiles.lanes &&
+bool is_one_block(const Product& product, const Tiles& tiles) {
+  return product.n <= column_grain &&
          (product.n < tiles.lanes || (product.n & (tiles.lanes - 1)) == 0) &&
          product.c.column_stride == 1 && product.m <= dots_rows && product.k <= block_terms &&
-         is_small(product) && !should_pack_b(product);
+         is_small(product) && !should_pack_b(product) && !should_pack_a(product);
 }
 
 // Queues a part of the rows of a matrix, or of its columns if those are dense.
@@ -111,8 +114,10 @@ void Native::multiply(const Product& product) const {
   }
   const auto run = [&](const Product& oriented) {
     if (method_.uses_dots) return by_dots(oriented);
-    if (is_one_panel(oriented, *tiles_)) {
-      tiles_->multiply(oriented, {0, oriented.n}, oriented.b);
+    if (is_one_block(oriented, *tiles_)) {
+      tiles_->for_panels(oriented.n, [&](Range panel) {
+        tiles_->multiply(oriented, panel, oriented.b.from(0, panel.begin));
+      });
       return apply_epilogue(oriented);
     }
     if (oriented.c.column_stride != 1) return by_tiles_through_scratch(oriented);

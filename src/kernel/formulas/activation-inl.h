@@ -30,7 +30,7 @@ struct Sigmoid : Real<1, 3> {
   static constexpr const char* name = "sigmoid";
   template <class V>
   static RETAPE_ANYWHERE V of(V x) {
-    const V small = exp(-abs(x));  // never overflows
+    const V small = exp_of_negative(-abs(x));
     return select(x < 0, small, V(1)) / (1 + small);
   }
 };
@@ -80,6 +80,62 @@ struct HardtanhBackward : Real<4> {
   template <class V>
   static RETAPE_ANYWHERE V of(V g, V x, V min, V max) {
     return select(both(min < x, x < max), g, V(0));
+  }
+};
+
+struct Hardsigmoid : Real<1, 2> {
+  static constexpr const char* name = "hardsigmoid";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x) {
+    return at_most(at_least(x + 3, V(0)), V(6)) / 6;
+  }
+};
+
+struct HardsigmoidBackward : Real<2, 2> {
+  static constexpr const char* name = "hardsigmoid_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x) {
+    return select(abs(x) < 3, g / 6, V(0));
+  }
+};
+
+struct Hardswish : Real<1, 2> {
+  static constexpr const char* name = "hardswish";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x) {
+    return x * Hardsigmoid::of(x);
+  }
+};
+
+struct HardswishBackward : Real<2, 2> {
+  static constexpr const char* name = "hardswish_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x) {
+    return select(x <= -3, V(0), select(x >= 3, g, g * (x / 3 + V(0.5))));
+  }
+};
+
+struct Hardshrink : Real<2> {
+  static constexpr const char* name = "hardshrink";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x, V lambd) {
+    return select(abs(x) <= lambd, V(0), x);
+  }
+};
+
+struct Softshrink : Real<2> {
+  static constexpr const char* name = "softshrink";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V x, V lambd) {
+    return x - at_most(at_least(x, -lambd), lambd);
+  }
+};
+
+struct ShrinkBackward : Real<3> {
+  static constexpr const char* name = "shrink_backward";
+  template <class V>
+  static RETAPE_ANYWHERE V of(V g, V x, V lambd) {
+    return select(abs(x) <= lambd, V(0), g);
   }
 };
 
@@ -157,7 +213,7 @@ struct Logsigmoid : Real<1, 7> {
   static constexpr const char* name = "logsigmoid";
   template <class V>
   static RETAPE_ANYWHERE V of(V x) {
-    return select(x < 0, x, V(0)) - log1p(exp(-abs(x)));
+    return select(x < 0, x, V(0)) - log1p(exp_of_negative(-abs(x)));
   }
 };
 
@@ -191,12 +247,13 @@ struct LogSoftmaxBackward : Real<3, 3> {
   static constexpr const char* name = "log_softmax_backward";
   template <class V>
   static RETAPE_ANYWHERE V of(V g, V y, V total) {
-    return select(total == 0, g, g - total * exp(y));
+    return select(total == 0, g, g - total * exp_of_negative(y));
   }
 };
 
 using ActivationFormulas =
     List<Tanh, TanhBackward, TanhCurvature, Sigmoid, SigmoidBackward, Relu, ReluBackward, LeakyRelu,
-         LeakyReluBackward, HardtanhBackward, Elu, EluBackward, Gelu, GeluBackward, GeluTanh,
-         GeluTanhBackward, Silu, SiluBackward, Logsigmoid, LogsigmoidBackward, Softplus,
-         SoftplusBackward, LogSoftmaxBackward>;
+         LeakyReluBackward, HardtanhBackward, Hardsigmoid, HardsigmoidBackward, Hardswish,
+         HardswishBackward, Hardshrink, Softshrink, ShrinkBackward, Elu, EluBackward, Gelu,
+         GeluBackward, GeluTanh, GeluTanhBackward, Silu, SiluBackward, Logsigmoid,
+         LogsigmoidBackward, Softplus, SoftplusBackward, LogSoftmaxBackward>;

@@ -1,4 +1,5 @@
-// The formulas that all devices share, and the words for them on a GPU, where a value is a number.
+// The formulas that all devices share, and their basic operations on a GPU, where a value is a
+// scalar.
 #pragma once
 
 #include <simt.h>
@@ -15,9 +16,9 @@
 namespace retape::kernel::cuda {
 
 using std::abs, std::acos, std::asin, std::atan, std::atan2, std::ceil, std::copysign, std::cos,
-    std::cosh, std::erf, std::erfc, std::exp, std::expm1, std::floor, std::fma, std::fmod,
-    std::lgamma, std::log, std::log10, std::log1p, std::log2, std::nextafter, std::pow, std::sin,
-    std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
+    std::cosh, std::erf, std::erfc, std::exp, std::exp2, std::expm1, std::floor, std::fma,
+    std::fmod, std::lgamma, std::log, std::log10, std::log1p, std::log2, std::nextafter, std::pow,
+    std::sin, std::sinh, std::sqrt, std::tan, std::tanh, std::trunc;
 
 /// A tie goes to the even number.
 template <std::floating_point T>
@@ -28,6 +29,11 @@ RETAPE_ANYWHERE T round(T x) {
 template <std::floating_point T>
 RETAPE_ANYWHERE T truncated_quotient(T a, T b) {
   return trunc(a / b);
+}
+
+template <std::floating_point T>
+RETAPE_ANYWHERE T exp_of_negative(T x) {
+  return exp(x);
 }
 
 template <std::floating_point T>
@@ -51,7 +57,7 @@ RETAPE_ANYWHERE T bessel_i(T n, T x) {
 }
 
 #include "kernel/numbers-inl.h"
-// The words come first.
+// The formulas use the operations above.
 #include "kernel/formulas-inl.h"
 
 /// Calls `function(F{})` with the formula that has this number. It bisects, since nvcc would test a
