@@ -19,7 +19,6 @@ constexpr int64_t work_between_checks = 100'000'000;
 Program optimised(Program program, PassSet enabled) {
   for (std::size_t i = 0; i < passes.size(); ++i) {
     if (!enabled[i]) continue;
-    if (const char* s = getenv("SKIP"); s && (atol(s) >> i & 1)) continue;  // HACK
     passes[i].run(program);
     program.erase_dropped_steps();
   }

@@ -214,7 +214,8 @@ template <class Terms, int vectors = 8>
 void multiply_row(const Product& product, int64_t column) {
   constexpr int64_t width = vectors * lanes_of<Terms>;
   for (; column + width <= product.n; column += width) {
-    cover<Terms, lanes_of<Terms>, vectors, 1>(product, {column, column + width}, product.b.from(0, column));
+    cover<Terms, lanes_of<Terms>, vectors, 1>(product, {column, column + width},
+                                              product.b.from(0, column));
   }
   if constexpr (vectors > 1) multiply_row<Terms, vectors / 2>(product, column);
 }
@@ -228,8 +229,11 @@ TileShape shape(int64_t width) {
 }
 
 template <class Terms>
-inline constexpr Tiles tiles{lanes_of<Terms>, usual_vectors, most_vectors, multiply_panel<Terms>,
-[](const Product& product) { multiply_row<Terms>(product, 0); },
+inline constexpr Tiles tiles{lanes_of<Terms>,
+                             usual_vectors,
+                             most_vectors,
+                             multiply_panel<Terms>,
+                             [](const Product& product) { multiply_row<Terms>(product, 0); },
                              shape<Terms>};
 
 }  // namespace retape::kernel::cpu::gemm::HWY_NAMESPACE

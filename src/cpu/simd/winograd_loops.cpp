@@ -1,5 +1,5 @@
-// A tile is transformed for a few packs of channels at a time, so it never leaves L1 between its rows
-// and its columns.
+// A tile is transformed for a few packs of channels at a time, so it never leaves L1 between its
+// rows and its columns.
 #include "cpu/simd/winograd_loops.h"
 
 #include "cpu/simd/target.h"
@@ -112,7 +112,8 @@ struct Tile {
 
   template <class Line, class From, class To>
   HWY_INLINE void transform(const From& from, const To& to) const {
-    transform<Line>(from, to, [](Pack<T> value, int64_t, int64_t) RETAPE_INLINE_LAMBDA { return value; });
+    transform<Line>(from, to,
+                    [](Pack<T> value, int64_t, int64_t) RETAPE_INLINE_LAMBDA { return value; });
   }
 };
 
@@ -126,7 +127,11 @@ HWY_INLINE void for_tiles(const TileRow row, int m, int side, const Visit& visit
     const int64_t corner = row.top * image.row_stride + left * image.pixels.row_stride;
     T* const slots = row.slots.first.from(tile, 0).template elements<T>();
     for (int64_t first = 0; first < image.channels; first += most_channels<T>) {
-      visit(Tile<T>{row, rows, {-left, image.width - left}, corner + first, slots + first,
+      visit(Tile<T>{row,
+                    rows,
+                    {-left, image.width - left},
+                    corner + first,
+                    slots + first,
                     {first, std::min(first + most_channels<T>, image.channels)}});
     }
   }

@@ -61,7 +61,7 @@ bool RowChain::try_to_add(int step, const Cut& cut, Link link) {
     if (!added || (added->role == Role::scratch && !program_.is_temporary(use.value))) return false;
     const auto held = claims_.find(use.value);
     if (held != claims_.end() && have_same_rows(held->second, *added)) {
-      const bool reads_again = multiplies || (bytes_of(use) > cache_bytes && !getenv("NOLINK"));
+      const bool reads_again = multiplies || bytes_of(use) > cache_bytes;
       is_linked |= link == Link::feeds ? use.is_written() : held->second.is_written || reads_again;
     }
     auto own = std::ranges::find(changed, use.value, &std::pair<ValueId, Claim>::first);

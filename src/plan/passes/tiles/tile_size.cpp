@@ -86,7 +86,6 @@ int64_t spare_tiles_for(const Demands& demands, const Loop& loop) {
   const int64_t own_tiles = loop.tiles() / loop.tasks;
   const double added_bytes = demands.summed_bytes * loop.tasks + demands.parts_bytes;
   const bool is_cheap = added_bytes * crossing_time < tolerated / 2 * demands.work;
-  if (getenv("NOSPARE")) return 0;
   if (loop.tasks == 1 || own_tiles < 3 || !(is_cheap || forced_tile_rows != 0)) return 0;
   return (own_tiles + 1) / 4;
 }

@@ -62,12 +62,13 @@ class LoopWriter {
           case Role::scratch: break;
         }
       }
-      if (!getenv("NOPACK")) pack_once(step, cut);
+      pack_once(step, cut);
       steps_.body.push_back(std::move(step));
       std::ranges::move(std::exchange(following_, {}), std::back_inserter(steps_.body));
     }
     place_inner_values();
     share_joins();
+    std::ranges::move(after_joins_, std::back_inserter(steps_.joins));
     return std::move(steps_);
   }
 
@@ -206,7 +207,7 @@ class LoopWriter {
     steps_.joins.push_back({"join", join, {row, terms}, step.position});
     if (whole.is_read()) {
       const Use sum = as_vector(whole, Access::write);
-      steps_.joins.push_back(sum_of("add", sum, {sum, total}, step.position));
+      after_joins_.push_back(sum_of("add", sum, {sum, total}, step.position));
     }
     return parts;
   }
@@ -215,7 +216,7 @@ class LoopWriter {
   void share_joins() {
     const auto size_of = [](const Step& join) { return product(join.uses[0].shape); };
     const auto stays = [&](const Step& join) {
-      return join.name != "join" || !std::holds_alternative<kernel::Map>(join.primitive) ||
+      return !std::holds_alternative<kernel::Map>(join.primitive) ||
              size_of(join) % loop_.tasks != 0 || size_of(join) < loop_.tasks * least_slice;
     };
     std::vector<Step>& joins = steps_.joins;
@@ -269,6 +270,7 @@ class LoopWriter {
   const ClosedChain& closed_;
   const Loop& loop_;
   LoopSteps steps_;
+  std::vector<Step> after_joins_;
   std::vector<Step> following_;  // The member that is being written.
   std::unordered_map<ValueId, ValueId> parts_of_;
   int64_t packed_bytes_ = 0;
