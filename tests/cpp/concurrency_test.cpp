@@ -6,6 +6,8 @@
 #include <latch>
 #include <thread>
 
+#include "dispatch/context.h"
+#include "plan/passes/passes.h"
 #include "retape/config.h"
 #include "retape/nn.h"
 #include "retape/optim.h"
@@ -121,6 +123,19 @@ TEST_CASE("threads share one model, one compiled function and the default genera
     }
   });
   CHECK(equal(layer.bias.grad(), full({160}, 5.0 * (4 * batch + 2))));
+}
+
+TEST_CASE("threads that take each other's spare tiles train to the same weights each time") {
+  const SavedSettings settings;
+  set_num_threads(3);
+  const Scoped tiling(plan::forced_tile_rows, 2);
+  std::vector<Run> first = four_runs();
+  std::vector<Run> second = four_runs();
+  for (int i = 0; i < 4; ++i) {
+    first[i].train(true);
+    second[i].train(true);
+    CHECK(have_same_weights(first[i], second[i]));
+  }
 }
 
 TEST_CASE("fork: a child trains as its parent does, after the parent's threaded work") {

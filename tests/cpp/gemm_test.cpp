@@ -101,6 +101,14 @@ TEST_CASE("gemm: every edge of a tile is right, for any strides and options") {
   }
 }
 
+TEST_CASE("gemm: one row is right for each count of whole vectors") {
+  for (int64_t n = 16; n <= 16 * 17; n += 16) {
+    const Gemm gemm{0.5, 2, true, formula_of<Relu>};
+    check_on_each_strategy(Instance({.m = 1, .n = n, .k = 37, .gemm = gemm}));
+    check_on_each_strategy(Instance({.m = 1, .n = n / 2, .k = 5, .dtype = float64}));
+  }
+}
+
 TEST_CASE("gemm: products that span several blocks and threads are right") {
   std::mt19937 generator(2);
   const std::vector<std::array<int64_t, 3>> sizes{

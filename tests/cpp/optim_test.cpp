@@ -61,7 +61,8 @@ std::vector<Tensor> varied_parameters() {
   return parameters;
 }
 
-// In each step, another parameter has no gradient, so their step counts drift apart.
+// In each step, another parameter has no gradient, so their step counts drift apart. The last one is
+// like a table, of which some rows are read early, some late and some never.
 template <class Optimizer, class Options>
 void check_steps(const Options& options, const Formula& formula) {
   const SavedSettings saved;
@@ -79,6 +80,9 @@ void check_steps(const Options& options, const Formula& formula) {
       expected.push_back(array_of(parameters[i]));
       if (i == step) continue;
       parameters[i].set_grad(randn_like(parameters[i]));
+      if (i + 1 == parameters.size()) {
+        parameters[i].grad().narrow(0, step < 2 ? 0 : 1000, 2001).zero_();
+      }
       const Array gradient = array_of(parameters[i].grad());
       for (std::size_t k = 0; k < gradient.values.size(); ++k) {
         expected[i].values[k] = formula(expected[i].values[k], gradient.values[k], kept[i][k]);

@@ -6,9 +6,11 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <random>
 #include <vector>
 
+#include "cpu/simd/line_loops.h"
 #include "cpu/simd/loops.h"
 #include "cpu/simd/random_loops.h"
 #include "cpu/simd/target.h"
@@ -349,6 +351,40 @@ TEST_CASE("a loop writes nothing past its last element") {
       map_loop(formula_of<Neg>, float32, float32)(values.data(), &operand, count, 0);
       CHECK(std::ranges::find(values, 3) - values.begin() == count);
       CHECK(std::ranges::count(values, 3) == 64 - count);
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("a streaming fill writes its elements and no others", T, float, double) {
+  on_every_target([] {
+    const T value = 7;
+    const void* operand = &value;
+    for (int first = 0; first < 17; ++first) {
+      for (const int count : {0, 1, 15, 16, 53}) {
+        std::vector<T> values(80), expected(80);
+        std::fill_n(expected.begin() + first, count, value);
+        streaming_fill_loop(dtype_of<T>)(values.data() + first, &operand, count, 1);
+        CHECK(values == expected);
+      }
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("lines of any length are added to a table, and read from it", T, float, double) {
+  on_every_target([] {
+    for (int64_t length = 1; length <= 99; ++length) {
+      const std::vector<int64_t> places{2 * length, 0, 2 * length};
+      std::vector<T> plain(3 * length), table(4 * length, 1), expected = table;
+      std::iota(plain.begin(), plain.end(), 1);
+      for (int64_t i = 0; i < 3 * length; ++i) expected[places[i / length] + i % length] += plain[i];
+      const Lines lines{plain.data(), length, table.data(), places, length};
+      line_loop(LineMove::add_to_table, dtype_of<T>)(lines);
+      CHECK(table == expected);
+
+      line_loop(LineMove::from_table, dtype_of<T>)(lines);
+      for (int64_t i = 0; i < 3 * length; ++i) {
+        REQUIRE(plain[i] == table[places[i / length] + i % length]);
+      }
     }
   });
 }

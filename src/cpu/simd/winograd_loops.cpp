@@ -172,8 +172,9 @@ HWY_FLATTEN void collect(const TileRow& row, const void* bias, bool rectifies) {
     alignas(64) T halfway[m][alpha][most_channels<T>];
     alignas(64) T unwanted[most_channels<T>];
     const bool is_square = tile.row.is_square;
+    const int columns = is_square ? alpha : 0;
 #pragma GCC unroll 1
-    for (int j = 0; j < alpha && is_square; ++j) {
+    for (int j = 0; j < columns; ++j) {
       tile.template transform<Line>([&](int i) { return tile.slot(i * alpha + j); },
                                     [&](int i) { return halfway[i][j]; });
     }

@@ -4,6 +4,7 @@
 
 #include "core/internals.h"
 #include "plan/gearbox.h"
+#include "plan/kernel_cache.h"
 #include "plan/placement.h"
 #include "retape/config.h"
 #include "retape/nn.h"
@@ -173,6 +174,18 @@ TEST_CASE("a weight that several products read is packed once") {
   const Tensor w = draw({9, 9});
   const auto function = [&](const Tensor& x) { return dense(dense(dense(x, w), w), w); };
   CHECK(planned(function, draw({16, 9})).kernels() == "pack; dense; dense; dense");
+}
+
+TEST_CASE("steps share a kernel only if their attributes and layouts are the same") {
+  plan::KernelCache cache;
+  const auto kernel_of = [&](const kernel::Gemm& gemm, const Strides& strides, int64_t offset) {
+    const kernel::Operand dense{dense_layout(float32, {4, 4})};
+    return &*cache.prepare(gemm, {dense, dense, {{float32, {4, 4}, strides, offset}}});
+  };
+  const kernel::Kernel* first = kernel_of({}, {4, 1}, 0);
+  CHECK(kernel_of({}, {4, 1}, 16) == first);
+  CHECK(kernel_of({}, {1, 4}, 0) != first);
+  CHECK(kernel_of({.alpha = 2}, {4, 1}, 0) != first);
 }
 
 TEST_CASE("a convolution and its pooling give eager results, however the batch divides") {

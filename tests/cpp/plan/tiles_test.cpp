@@ -39,6 +39,7 @@ void check_in_tiles(const Loss& loss, const Tensor& x, const Tensors& weights,
   };
   const SavedSettings settings;
   const Tensors expected = passes(x);
+  // With six tiles, each thread has a spare share.
   for (const auto& [threads, rows] : {std::pair(1, 5), {2, 1}, {2, 6}, {3, 2}, {3, 5}}) {
     set_num_threads(threads);
     const Scoped tiling(plan::forced_tile_rows, rows);
@@ -65,6 +66,29 @@ TEST_CASE("a classifier's forward and backward passes are one loop") {
   };
   check_in_tiles(loss, randn({12, 7}, {float64}), w,
                  {"dense+tanh", "log_softmax", "scatter_add", "matmul(transpose_a)"});
+}
+
+TEST_CASE("wide layers pack their weights once, and the threads share the joins") {
+  const Tensors w{weight({70, 41}), weight({70}), weight({54, 70})};
+  const auto passes = [&](const Tensor& x) {
+    return autograd::grad({square(dense(tanh(dense(x, w[0], w[1])), w[2])).mean()}, w);
+  };
+  const Tensor x = randn({16 * 20 - 3, 41}, {float64});
+  const Tensors expected = passes(x);
+
+  const SavedSettings settings;
+  set_num_threads(2);
+  const Scoped tiling(plan::forced_tile_rows, 20);
+  const auto compiled = replayed(passes);
+  const Tensors first = compiled(x);
+  const plan::Executable& plan = *Internals::gearbox(compiled).state().plans().front();
+  CHECK(mentions(compiled.explain(), {"balanced", "pack"}));
+  CHECK(mentions(in_loops(plan), {"join; join"}));
+  for (std::size_t i = 0; i < w.size(); ++i) CHECK(close(first[i] + 8, expected[i] + 8));
+  for (int again = 0; again < 50; ++again) {  // The spare shares go to whichever thread is free.
+    CHECK(std::ranges::equal(compiled(x), first,
+                             [](const Tensor& a, const Tensor& b) { return equal(a, b); }));
+  }
 }
 
 TEST_CASE("steps of time that are stacked keep their rows apart in a loop") {
