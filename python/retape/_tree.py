@@ -36,10 +36,12 @@ class Outline:
 
 
 def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
+    """The same nest of containers, with `function` applied to each tensor."""
     return _map_leaves(lambda x: function(x) if isinstance(x, Tensor) else x, tree)
 
 
 def tensors_in(tree: Any) -> list[Tensor]:
+    """The tensors of a nest of containers, in order."""
     leaves: list[Any] = []
     _map_leaves(leaves.append, tree)
     return [leaf for leaf in leaves if isinstance(leaf, Tensor)]

@@ -7,8 +7,8 @@ function returns a pair, whose second part is handed back and not differentiated
 from collections.abc import Callable
 from typing import Any
 
-from retape import errors
-from retape._C import Vjp, internal
+from retape import _C, errors
+from retape._C import internal
 from retape._C.functions import zeros_like
 from retape._functional_call import functional_call, stack_module_state
 from retape._tree import Outline, OverTensors, for_each_tensor, tensors_in
@@ -67,7 +67,7 @@ class _Linearization:
 
     def __init__(self, function: _Function, primals: tuple[Any, ...], has_aux: bool) -> None:
         flat = _over_primals(function, primals)
-        self.derivative = Vjp(flat, tensors_in(primals))
+        self.derivative = _C.Vjp(flat, tensors_in(primals))
         self.primals = flat.arguments
         self.value, self.aux = _without_aux(flat.result.fill(self.derivative.outputs()), has_aux)
 

@@ -112,6 +112,7 @@ class SparseTensor:
     T = property(t)
 
     def __matmul__(self, other: Tensor) -> Tensor:
+        """The product with a dense matrix or vector."""
         return functions.spmm(self, other)
 
     mm = matmul = __matmul__

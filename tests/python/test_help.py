@@ -82,7 +82,7 @@ def test_every_public_callable_has_a_signature():
         (retape.mm, "(input: Tensor, mat2: Tensor) -> Tensor"),
         (retape.ones(2).softmax, "(dim: int, dtype: dtype | None = None) -> Tensor"),
         (retape.Tensor.view, "(self, *size: int | Sequence[int]) -> Tensor"),
-        (F.gelu, "(input: Tensor, approximate: str = 'none') -> Tensor"),
+        (F.gelu, "(input: Tensor, *, approximate: str = 'none') -> Tensor"),
         (retape.Generator, "(device='cpu')"),
         (retape.Generator().set_state, "(new_state: Tensor) -> None"),
     ],

@@ -73,7 +73,7 @@ def test_a_huge_batch_of_empty_matrices_takes_no_time():
     [
         (TypeError, "Generator.*__init__", lambda: retape.rand(1, generator=bare_generator())),
         (TypeError, "Generator.*__init__", lambda: bare_generator().initial_seed()),
-        (TypeError, "incompatible", lambda: retape.Generator.initial_seed(None)),
+        (TypeError, "must be Generator", lambda: retape.Generator.initial_seed(None)),
         (IndexError, "no output 1", lambda: retape._C.Vjp(list, [retape.ones(())]).gradient(1)),
     ],
 )

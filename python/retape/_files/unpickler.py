@@ -113,6 +113,7 @@ class Unpickler(pickle._Unpickler):
         self._trusts = trusts
 
     def find_class(self, module: str, name: str) -> Any:
+        """What a name in the file stands for, if that name is allowed."""
         full_name = f"{'builtins' if module == '__builtin__' else module}.{name}"
         if module.partition(".")[0] == "torch":
             if full_name in self.pytorch_names:
@@ -134,6 +135,7 @@ class Unpickler(pickle._Unpickler):
         )
 
     def load_build(self) -> None:
+        """Sets an object's state, unless that would be unsafe."""
         target, state = self.stack[-2:]
         if isinstance(target, Module) and isinstance(state, dict) and "_modules" in state:
             raise Refusal("holds a whole module of PyTorch. Let PyTorch save its state_dict().")

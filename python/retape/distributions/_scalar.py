@@ -11,7 +11,7 @@ from retape.distributions.distribution import Distribution, broadcast_all
 
 
 def times_log(x: Tensor, y: Tensor) -> Tensor:
-    """x log(y), which is 0 where both are."""
+    """Computes x log(y), which is 0 where both are."""
     return x * y.where((x != 0) | (y != 0), 1).log()
 
 

@@ -105,6 +105,7 @@ class Beta(Distribution):
 
 
 def solve_lower(factor: Tensor, columns: Tensor) -> Tensor:
+    """Solves `factor @ x = columns` for a lower triangular factor."""
     return linalg.solve_triangular(factor, columns, upper=False)
 
 

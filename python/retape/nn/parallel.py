@@ -4,8 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from retape import errors
-from retape._C import Reducer
+from retape import _C, errors
 from retape._tree import map_tensors
 from retape.nn._module import Module
 
@@ -52,7 +51,7 @@ class DistributedDataParallel(Module):
         buffers = dict(module.named_buffers())
         self._follows_buffers = broadcast_buffers and bool(buffers)
         parameters = dict(module.named_parameters())
-        self._reducer = Reducer(parameters, buffers, broadcast_buffers, bucket_cap_mb)
+        self._reducer = _C.Reducer(parameters, buffers, broadcast_buffers, bucket_cap_mb)
 
     def forward(self, *inputs: Any, **keywords: Any) -> Any:
         """Calls the wrapped module, and prepares to average its gradients over the ranks."""

@@ -17,10 +17,12 @@ def lengths(weight: Tensor, dim: int | None) -> Tensor:
 
 
 def rescaled(direction: Tensor, length: Tensor, dim: int | None) -> Tensor:
+    """The direction, with its slices along `dim` scaled to `length`."""
     return direction * (length / lengths(direction, dim))
 
 
 def as_matrix(weight: Tensor, dim: int) -> Tensor:
+    """The weight with `dim` as its rows, and all other axes as its columns."""
     return weight.movedim(dim, 0).reshape(weight.size(dim), -1)
 
 
@@ -34,9 +36,11 @@ class PowerIteration:
         self.steps, self.eps, self.dim = steps, eps, int(is_transposed) if dim is None else dim
 
     def unit(self, vector: Tensor) -> Tensor:
+        """The vector, scaled to length 1."""
         return functional.normalize(vector, dim=0, eps=self.eps)
 
     def first_vectors(self, weight: Tensor) -> list[Tensor]:
+        """Random first guesses of the left and the right singular vector."""
         sizes = as_matrix(weight, self.dim).shape
         return [self.unit(weight.new_empty(size).normal_()) for size in sizes]
 
@@ -48,5 +52,6 @@ class PowerIteration:
             second.copy_(self.unit(functions.mv(matrix.t(), first)))
 
     def normalized(self, weight: Tensor, u: Tensor, v: Tensor) -> Tensor:
+        """The weight divided by the singular value that `u` and `v` estimate."""
         # Copies, since a second call may refine the vectors before this one's backward pass.
         return weight / functions.dot(u.clone(), as_matrix(weight, self.dim).mv(v.clone()))

@@ -76,7 +76,9 @@ class Table:
         return None
 
     def rows_of(self, indices: Any) -> Tensor:
+        """The rows of the tensors that these indices of the data set stand for."""
         return self.rows[functions.as_tensor(indices, dtype=_types.int64)]
 
     def gather(self, rows: Tensor) -> list[Tensor]:
+        """Those rows of each tensor."""
         return [tensor.index_select(0, rows.to(tensor.device)) for tensor in self.source.tensors]

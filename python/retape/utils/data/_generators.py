@@ -81,6 +81,7 @@ def decoded(text: str) -> Any:
 
 
 def draw_seed(generator: Generator | None) -> int:
+    """Draws a seed for another generator."""
     return int(functions.randint(2**62, (), generator=generator))
 
 

@@ -16,6 +16,7 @@ from retape.utils.data import _generators
 
 
 def after(count: int, items: Iterable[Any]) -> Iterator[Any]:
+    """Skips `count` items at once, and gives the rest."""
     rest = iter(items)
     deque(itertools.islice(rest, count), maxlen=0)
     return rest
@@ -30,6 +31,8 @@ def _indices_in(key: Any) -> list[int] | None:
 
 @dataclass
 class Position:
+    """How far a pass has come."""
+
     #: All indices of the pass, if the sampler draws them at once.
     order: Any = None
     batches: int = 0
@@ -42,6 +45,7 @@ class Position:
     ahead: deque[Any] = field(default_factory=deque)
 
     def count_batch(self) -> None:
+        """Notes that the loader has given one more batch."""
         self.batches += 1
         if self.ahead:
             self.ahead.popleft()

@@ -53,6 +53,7 @@ class SamplerMemory:
             self._sequences += [(s, s.copy()) for part in parts for s in _sequences_in(part, 2)]
 
     def state(self) -> dict[str, Any]:
+        """What has changed in the samplers since they were made."""
         changes: dict[str, Any] = {}
         for i, (sampler, name, first) in enumerate(self._counters):
             if type(now := vars(sampler).get(name)) is int and now != first:
@@ -63,6 +64,7 @@ class SamplerMemory:
         return changes
 
     def restore(self, changes: Mapping[str, Any]) -> None:
+        """Puts the samplers back as `state` found them."""
         present = self.state()
         for i, (sampler, name, first) in enumerate(self._counters):
             if (key := f"{name} {i}") in changes or key in present:

@@ -199,6 +199,7 @@ class Pool:
             self._send(worker, "begin", own)
 
     def request(self, worker: int, key: Any) -> None:
+        """Asks a worker for the batch of that key."""
         self._send(worker, "fetch", key)
         self._unanswered[worker] += 1
 
@@ -207,6 +208,7 @@ class Pool:
             self._connections[worker].send((kind, argument))
 
     def receive(self, worker: int, timeout: float) -> Message:
+        """Waits for a worker's next message. A timeout of 0 waits for ever."""
         from multiprocessing.connection import wait
 
         connection, process = self._connections[worker], self._processes[worker]
