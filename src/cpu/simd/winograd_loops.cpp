@@ -1,5 +1,5 @@
-// A tile is transformed for a few packs of channels at a time, so it never leaves L1 between its
-// rows and its columns.
+// A tile is transformed for one pack of channels at a time, so it never leaves L1 between its rows
+// and its columns.
 #include "cpu/simd/winograd_loops.h"
 
 #include "cpu/simd/target.h"
@@ -68,10 +68,7 @@ class Transform {
   }
 };
 
-template <class T>
-constexpr int64_t most_channels = 256 / sizeof(T);
-
-// Some channels of one tile.
+// One pack of channels of one tile, whose side in the image is `side`.
 template <class T>
 struct Tile {
   const TileRow& row;
@@ -79,42 +76,17 @@ struct Tile {
   Range columns;  // counted from the tile's corner.
   int64_t corner;
   T* slots;
-  Range channels;
+  int64_t channel;
+  int64_t width;
 
-  // `outside` stands in for a pixel that the image doesn't have.
-  template <class Pointer>
-  HWY_INLINE Pointer pixel(int i, int j, Pointer outside) const {
+  HWY_INLINE T* pixel(int i, int j) const {
     const Image& image = row.image;
-    if (i < rows.begin || i >= rows.end || j < columns.begin || j >= columns.end) return outside;
     return image.pixels.elements<T>() +
            (corner + i * image.row_stride + j * image.pixels.row_stride);
   }
   HWY_INLINE T* slot(int position) const { return slots + position * row.slots.stride; }
-
-  // Transforms one line of the tile, from the places `from(j)` to the places `to(i)`. Those are
-  // found once for all channels. Each result goes through `finish(pack, channel, width)`.
-  template <class Line, class From, class To, class Finish>
-  HWY_INLINE void transform(const From& from, const To& to, const Finish& finish) const {
-    const T* sources[Line::inputs];
-    T* targets[Line::outputs];
-#pragma GCC unroll 8
-    for (int j = 0; j < Line::inputs; ++j) sources[j] = from(j);
-#pragma GCC unroll 8
-    for (int i = 0; i < Line::outputs; ++i) targets[i] = to(i);
-    for_each_pack<T>(channels.size(), [&](int64_t channel, int64_t width) RETAPE_INLINE_LAMBDA {
-      Line::template apply<T>(
-          [&](int j) RETAPE_INLINE_LAMBDA { return Pack<T>::load(sources[j] + channel, width); },
-          [&](int i, Pack<T> value) RETAPE_INLINE_LAMBDA {
-            finish(value, channel, width).store(targets[i] + channel, width);
-          });
-    });
-  }
-
-  template <class Line, class From, class To>
-  HWY_INLINE void transform(const From& from, const To& to) const {
-    transform<Line>(from, to,
-                    [](Pack<T> value, int64_t, int64_t) RETAPE_INLINE_LAMBDA { return value; });
-  }
+  HWY_INLINE bool has_row(int i) const { return i >= rows.begin && i < rows.end; }
+  HWY_INLINE bool has_column(int j) const { return j >= columns.begin && j < columns.end; }
 };
 
 // The copy of `row` tells the compiler that no store changes a size.
@@ -126,67 +98,77 @@ HWY_INLINE void for_tiles(const TileRow row, int m, int side, const Visit& visit
     const int64_t left = row.left + tile * m;
     const int64_t corner = row.top * image.row_stride + left * image.pixels.row_stride;
     T* const slots = row.slots.first.from(tile, 0).template elements<T>();
-    for (int64_t first = 0; first < image.channels; first += most_channels<T>) {
+    for_each_pack<T>(image.channels, [&](int64_t channel, int64_t width) RETAPE_INLINE_LAMBDA {
       visit(Tile<T>{row,
                     rows,
                     {-left, image.width - left},
-                    corner + first,
-                    slots + first,
-                    {first, std::min(first + most_channels<T>, image.channels)}});
-    }
+                    corner + channel,
+                    slots + channel,
+                    channel,
+                    width});
+    });
   }
 }
 
-template <class T>
-alignas(64) constexpr T zeros[most_channels<T>] = {};
-
 template <class T, int m, int r, Step step>
-HWY_FLATTEN void spread(const TileRow& row) {
+void spread(const TileRow& row) {
+  using P = Pack<T>;
   using Line = Transform<m, r, step>;
   constexpr int alpha = Line::outputs;
   for_tiles<T>(row, m, Line::inputs, [](const Tile<T>& tile) RETAPE_INLINE_LAMBDA {
-    if (!tile.row.is_square) {
-      return tile.template transform<Line>([&](int j) { return tile.pixel(0, j, +zeros<T>); },
-                                           [&](int j) { return tile.slot(j); });
-    }
-    alignas(64) T halfway[Line::inputs][alpha][most_channels<T>];
+    P halfway[Line::inputs][alpha];
+    const int rows = tile.row.is_square ? Line::inputs : 1;
 #pragma GCC unroll 1
-    for (int i = 0; i < Line::inputs; ++i) {
-      tile.template transform<Line>([&](int j) { return tile.pixel(i, j, +zeros<T>); },
-                                    [&](int j) { return halfway[i][j]; });
+    for (int i = 0; i < rows; ++i) {
+      Line::template apply<T>(
+          [&](int j) RETAPE_INLINE_LAMBDA {
+            return tile.has_row(i) && tile.has_column(j) ? P::load(tile.pixel(i, j), tile.width)
+                                                         : P(0);
+          },
+          [&](int j, P value) RETAPE_INLINE_LAMBDA { halfway[i][j] = value; });
     }
 #pragma GCC unroll 1
     for (int j = 0; j < alpha; ++j) {
-      tile.template transform<Line>([&](int i) { return halfway[i][j]; },
-                                    [&](int i) { return tile.slot(i * alpha + j); });
+      const auto write = [&](int i, P value) RETAPE_INLINE_LAMBDA {
+        value.store(tile.slot(i * alpha + j), tile.width);
+      };
+      if (!tile.row.is_square) {
+        write(0, halfway[0][j]);
+        continue;
+      }
+      Line::template apply<T>([&](int i) RETAPE_INLINE_LAMBDA { return halfway[i][j]; }, write);
     }
   });
 }
 
 template <class T, int m, int r>
-HWY_FLATTEN void collect(const TileRow& row, const void* bias, bool rectifies) {
+void collect(const TileRow& row, const void* bias, bool rectifies) {
+  using P = Pack<T>;
   using Line = Transform<m, r, Step::output>;
   constexpr int alpha = Line::inputs;
   const T least = rectifies ? 0 : -std::numeric_limits<T>::infinity();
   for_tiles<T>(row, m, m, [=](const Tile<T>& tile) RETAPE_INLINE_LAMBDA {
-    alignas(64) T halfway[m][alpha][most_channels<T>];
-    alignas(64) T unwanted[most_channels<T>];
-    const bool is_square = tile.row.is_square;
-    const int columns = is_square ? alpha : 0;
+    P halfway[m][alpha];
 #pragma GCC unroll 1
-    for (int j = 0; j < columns; ++j) {
-      tile.template transform<Line>([&](int i) { return tile.slot(i * alpha + j); },
-                                    [&](int i) { return halfway[i][j]; });
+    for (int j = 0; j < alpha; ++j) {
+      const auto read = [&](int i) RETAPE_INLINE_LAMBDA {
+        return P::load(tile.slot(i * alpha + j), tile.width);
+      };
+      if (!tile.row.is_square) {
+        halfway[0][j] = read(0);
+        continue;
+      }
+      Line::template apply<T>(read,
+                              [&](int i, P value) RETAPE_INLINE_LAMBDA { halfway[i][j] = value; });
     }
-    const T* const shifts = bias ? static_cast<const T*>(bias) + tile.channels.begin : zeros<T>;
+    const P shift = bias ? P::load(static_cast<const T*>(bias) + tile.channel, tile.width) : P(0);
 #pragma GCC unroll 1
     for (int i = 0; i < tile.rows.end; ++i) {
-      tile.template transform<Line>(
-          [&](int j) { return is_square ? halfway[i][j] : tile.slot(j); },
-          [&](int j) { return tile.pixel(i, j, +unwanted); },
-          [&](Pack<T> value, int64_t channel, int64_t width) RETAPE_INLINE_LAMBDA {
-            return at_least(value + Pack<T>::load(shifts + channel, width), least);
-          });
+      Line::template apply<T>([&](int j) RETAPE_INLINE_LAMBDA { return halfway[i][j]; },
+                              [&](int j, P value) RETAPE_INLINE_LAMBDA {
+                                if (!tile.has_column(j)) return;
+                                at_least(value + shift, least).store(tile.pixel(i, j), tile.width);
+                              });
     }
   });
 }
