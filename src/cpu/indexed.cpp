@@ -117,12 +117,22 @@ class Lookup {
       : entries_(entries),
         wrap_(indexed.wraps ? entries : 0),
         ignored_(indexed.ignored),
+        ignored_or_nowhere_(ignored_.value_or(nowhere)),
         subject_(indexed.subject) {}
+
+  // Whether each of these is its own entry, or the ignored index. The loop is vectorised.
+  bool are_in_range(std::span<const int64_t> indices) const {
+    int64_t signs = 0;
+    for (const int64_t index : indices) signs |= index | (entries_ - 1 - index);
+    return signs >= 0;
+  }
 
   // `nowhere` for the ignored index.
   int64_t operator()(int64_t index) const {
+    const bool is_inside = static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(entries_);
+    if (is_inside && index != ignored_or_nowhere_) [[likely]]
+      return index;
     if (index == ignored_) return nowhere;
-    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(entries_)) return index;
     const int64_t entry = index + (index < 0 ? wrap_ : 0);
     if (static_cast<std::uint64_t>(entry) >= static_cast<std::uint64_t>(entries_)) {
       refuse(subject_, index, entries_);
@@ -140,6 +150,7 @@ class Lookup {
   int64_t entries_;
   int64_t wrap_;
   std::optional<int64_t> ignored_;
+  int64_t ignored_or_nowhere_;
   std::string_view subject_;
 };
 
@@ -154,8 +165,9 @@ void for_each_element(const Walk& walk, const Lookup& lookup, Pointers pointers,
     const Visit visit_one = visit;
     const Offsets steps = walk.steps();
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t place = 0; place < length; ++place) {
-        const Offsets at = start.after(row, down).after(place, steps);
+      Offsets at = start.after(row, down);
+#pragma GCC unroll 2
+      for (int64_t left = length; left > 0; --left, at = at.after(1, steps)) {
         visit_one(at, entry_of(indices[at.index]));
       }
     }
@@ -292,25 +304,39 @@ class ScatterKernel final : public TableKernel {
   }
 
   void run(Pointers pointers) const override {
-    // A bad index must leave the target as it was.
-    for_each_element(indices_, lookup_, pointers, [](Offsets /*at*/, int64_t /*entry*/) {});
+    check_indices(static_cast<const int64_t*>(pointers[2]));
 
     auto* target = static_cast<T*>(pointers[0]);
     auto* source = static_cast<T*>(pointers[1]);
     const int64_t stride = entry_stride_;
     if (!walk_.has_whole_lines()) {
-      const bool accumulates = accumulates_;
-      return for_each_element(walk_, lookup_, pointers, [=](Offsets at, int64_t entry) {
-        if (entry == Lookup::nowhere) return;
-        T& element = target[at.table + entry * stride];
-        const T value = element_at<T>(source, at.plain);
-        element = accumulates ? static_cast<T>(element_at<T>(&element) + value) : value;
-      });
+      const auto place = [&](auto combine) {
+        for_each_element(walk_, lookup_, pointers, [=](Offsets at, int64_t entry) {
+          if (entry == Lookup::nowhere) return;
+          T& element = target[at.table + entry * stride];
+          element = combine(element, element_at<T>(source, at.plain));
+        });
+      };
+      if (!accumulates_) return place([](const T& /*kept*/, T value) { return value; });
+      return place(
+          [](const T& kept, T value) { return static_cast<T>(element_at<T>(&kept) + value); });
     }
     move_lines(combine_, source, target, pointers, [](T* /*line*/, int64_t /*length*/) {});
   }
 
  private:
+  // A bad index must leave the target as it was.
+  void check_indices(const int64_t* indices) const {
+    const int64_t step = indices_.steps().index;
+    indices_.for_each_matrix([&](Offsets start, Offsets down, int64_t rows, int64_t length) {
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t* line = indices + start.after(row, down).index;
+        if (step == 1 && lookup_.are_in_range({line, line + length})) continue;
+        for (int64_t place = 0; place < length; ++place) lookup_(line[place * step]);
+      }
+    });
+  }
+
   Walk indices_;
   bool accumulates_;
   LineMover<T> combine_;

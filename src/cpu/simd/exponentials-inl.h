@@ -80,6 +80,16 @@ HWY_INLINE Pack<T> log1p(Pack<T> x) {
   return math::log_with_edges(sum, copysign(fma(exponent, C::ln2_high, rest), x));
 }
 
+/// The same for an x from 0 to 1, with one division.
+template <class T>
+HWY_INLINE Pack<T> log1p_of_fraction(Pack<T> x) {
+  using C = math::Constants<T>;
+  const auto is_halved = x > std::numbers::sqrt2 - 1;
+  const Pack<T> exponent = select(is_halved, Pack<T>(1), Pack<T>(0));
+  const Pack<T> f = select(is_halved, fma(x, 0.5, -0.5), x);
+  return fma(exponent, C::ln2_high, math::log_of_fraction(f, exponent * C::ln2_low));
+}
+
 template <class T>
 HWY_INLINE Pack<T> log2(Pack<T> x) {
   const auto [exponent, f] = math::split(x);

@@ -213,7 +213,7 @@ struct Logsigmoid : Real<1, 7> {
   static constexpr const char* name = "logsigmoid";
   template <class V>
   static RETAPE_ANYWHERE V of(V x) {
-    return select(x < 0, x, V(0)) - log1p(exp_of_negative(-abs(x)));
+    return select(x < 0, x, V(0)) - log1p_of_fraction(exp_of_negative(-abs(x)));
   }
 };
 

@@ -27,7 +27,8 @@ struct BinaryCrossEntropyWithLogits : Real<2, 7> {
   static constexpr const char* name = "binary_cross_entropy_with_logits";
   template <class V>
   static RETAPE_ANYWHERE V of(V logit, V target) {
-    return select(logit < 0, -target, 1 - target) * logit + log1p(exp_of_negative(-abs(logit)));
+    return select(logit < 0, -target, 1 - target) * logit +
+           log1p_of_fraction(exp_of_negative(-abs(logit)));
   }
 };
 

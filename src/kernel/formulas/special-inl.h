@@ -101,7 +101,7 @@ struct Logaddexp : Real<2, 8> {
   template <class V>
   static RETAPE_ANYWHERE V of(V a, V b) {
     const V gap = select(a == b, V(0), abs(a - b));
-    return at_least(a, b) + log1p(exp(-gap));
+    return at_least(a, b) + log1p_of_fraction(exp_of_negative(-gap));
   }
 };
 

@@ -2,8 +2,10 @@
 
 #include "core/fail.h"
 #include "core/size_operations.h"
+#include "cpu/images/bilinear.h"
 #include "dispatch/as_result.h"
 #include "ops/images/images.h"
+#include "ops/on_host.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "retape/ops.h"
@@ -132,6 +134,30 @@ struct SampledAxis {
   }
 };
 
+// Where nothing differentiates it, as in the augmentation of data.
+struct SampleBilinear : ConstantOp {
+  static constexpr std::string_view name = "grid_sample";
+  bool align_corners;
+
+  static bool takes(const Tensor& x, const Tensor& grid, const GridSampleOptions& options) {
+    const bool is_followed =
+        context.interpreter || (context.grad_enabled && (is_on_tape(x) || is_on_tape(grid)));
+    return !is_followed && is_on_host(x) && x.dim() == 4 &&
+           options.mode == GridSampleMode::bilinear && options.padding_mode == GridPadding::zeros;
+  }
+
+  void attributes(Attributes& visit) { visit("align_corners", align_corners); }
+
+  static TensorType type(const Tensor& x, const Tensor& grid) {
+    return {x.dtype(), {x.shape()[0], x.shape()[1], grid.shape()[1], grid.shape()[2]}};
+  }
+
+  void launch(const Tensor& result, const Tensor& x, const Tensor& grid) const {
+    Launch launch(name, kernel::cpu::sample_bilinear(align_corners));
+    launch.write(result).read(x.contiguous()).read(grid.contiguous()).run();
+  }
+};
+
 void check_grid(const Tensor& x, const Tensor& grid, const GridSampleOptions& options) {
   constexpr std::string_view op = "grid_sample";
   check_floating(op, x.dtype());
@@ -226,6 +252,9 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions&
   if (is_half(x) || is_half(grid))
     return in_float32(sum_dtype_of(x), grid_sample, x, grid, options);
   check_grid(x, grid, options);
+  if (SampleBilinear::takes(x, grid, options)) {
+    return apply(SampleBilinear{{}, options.align_corners}, x, grid);
+  }
   const int64_t axes = x.dim() - 2;
   const Tensor images =
       options.padding_mode == GridPadding::zeros ? pad(x, std::vector<int64_t>(2 * axes, 1)) : x;

@@ -6,7 +6,7 @@
 #include "cpu/sparse_product.h"
 #include "dispatch/as_result.h"
 #include "ops/indexing/gather.h"
-#include "ops/indexing/on_host.h"
+#include "ops/on_host.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "ops/require.h"

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
+#include "ops/tabulate.h"
 #include "retape/linalg.h"
 #include "retape/ops.h"
 
@@ -18,7 +19,8 @@ Tensor cross(const Tensor& a, const Tensor& b, int64_t dim) {
   common_shape("cross", a.shape(), b.shape());
   if (is_half(a) || is_half(b)) return in_float32(result_type(a, b), cross, a, b, dim);
   // Component i is a[i + 1] b[i + 2] - a[i + 2] b[i + 1], with the places counted round.
-  const auto next = [&](const Tensor& x) { return roll(x, -1, axis); };
+  const Tensor order = tabulate<int64_t>("cross", 3, [](int64_t i) { return (i + 1) % 3; });
+  const auto next = [&](const Tensor& x) { return index_select(x, axis, order); };
   return next(addcmul(a * next(b), next(a), b, -1));
 }
 

@@ -60,13 +60,14 @@ Tensor checked_labels(const Scores& scores, const Tensor& input, const Tensor& t
 
 Tensor loss_of_labels(const Scores& scores, const Tensor& log_probabilities, const Tensor& target,
                       const CrossEntropyOptions& options) {
-  const Tensor labels = checked_labels(scores, log_probabilities, target);
+  // These and the losses keep an axis of one class.
+  const Tensor labels = checked_labels(scores, log_probabilities, target).unsqueeze(scores.axis);
   const kernel::Indexed by_label{
       .axis = scores.axis,
       .ignored = options.ignore_index,
       .subject = scores.op == "nll_loss" ? "nll_loss: label" : "cross_entropy: label"};
   const auto at_label = [&](const Tensor& values) {
-    return gather_along(values, labels.unsqueeze(scores.axis), by_label).view(labels.shape());
+    return gather_along(values, labels, by_label);
   };
 
   Tensor losses = -at_label(log_probabilities);
@@ -77,10 +78,13 @@ Tensor loss_of_labels(const Scores& scores, const Tensor& log_probabilities, con
   }
   const auto counted = [&] { return labels != options.ignore_index; };
   if (const double smoothing = options.label_smoothing; smoothing > 0) {
-    const Tensor spread = where(counted(), scores.weighted_sum(log_probabilities), 0);
+    const Tensor spread =
+        where(counted(), scores.weighted_sum(log_probabilities).unsqueeze(scores.axis), 0);
     losses = (1 - smoothing) * losses - smoothing / scores.count() * spread;
   }
-  if (options.reduction != Reduction::mean) return reduce(scores.op, losses, options.reduction);
+  if (options.reduction != Reduction::mean) {
+    return reduce(scores.op, losses.squeeze(scores.axis), options.reduction);
+  }
   if (!weights.defined()) weights = counted().to(losses.dtype());
   return losses.sum() / DivisorWatch::divides_by(weights.sum());
 }

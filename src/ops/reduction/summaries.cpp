@@ -186,8 +186,13 @@ Tensor bincount(const Tensor& x, const Tensor& weights, int64_t minlength) {
   }
   if (minlength < 0) fail<ValueError>("bincount: minlength ", minlength, " is negative");
   const Tensor bin = as_index("bincount", x);
-  require("bincount", "the elements must not be negative", bin >= 0, bin);
-  const int64_t length = std::max(minlength, x.numel() > 0 ? max(bin).item<int64_t>() + 1 : 0);
+  int64_t length = minlength;
+  if (x.numel() > 0) {
+    if (const auto least = min(bin).item<int64_t>(); least < 0) {
+      fail<ValueError>("bincount: the elements must not be negative, but one is ", least);
+    }
+    length = std::max(minlength, max(bin).item<int64_t>() + 1);
+  }
   const Tensor terms = !weights.defined() ? ones({}, {int64, bin.device()}).expand(bin.shape())
                        : weights.dtype() == float32 ? weights
                                                     : weights.to(float64);

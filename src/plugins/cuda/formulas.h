@@ -37,6 +37,11 @@ RETAPE_ANYWHERE T exp_of_negative(T x) {
 }
 
 template <std::floating_point T>
+RETAPE_ANYWHERE T log1p_of_fraction(T x) {
+  return std::log1p(x);
+}
+
+template <std::floating_point T>
 RETAPE_ANYWHERE T normal_cdf(T x) {
   return std::erfc(x * T(-std::numbers::sqrt2 / 2)) / 2;
 }

@@ -52,6 +52,7 @@ ROWS = [
         )
         for mode in [
             "'bilinear', 'zeros', False",
+            "'bilinear', 'zeros', True",
             "'bilinear', 'reflection', True",
             "'nearest', 'border', False",
             "'bicubic', 'reflection', False",
