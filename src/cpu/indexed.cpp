@@ -298,13 +298,14 @@ class ScatterKernel final : public TableKernel {
   ScatterKernel(const Scatter& scatter, Operands operands)
       : TableKernel(scatter, operands[1], operands[0], operands[2]),
         indices_(walk_over_distinct(operands[2])),
+        checks_first_(!scatter.target_is_new),
         accumulates_(scatter.accumulates),
         combine_(accumulates_ ? LineMove::add_to_table : LineMove::to_table, operands[0].dtype) {
     if (!may_overlap_itself(operands[0])) walk_.share_out(cost, true);
   }
 
   void run(Pointers pointers) const override {
-    check_indices(static_cast<const int64_t*>(pointers[2]));
+    if (checks_first_) check_indices(static_cast<const int64_t*>(pointers[2]));
 
     auto* target = static_cast<T*>(pointers[0]);
     auto* source = static_cast<T*>(pointers[1]);
@@ -338,6 +339,7 @@ class ScatterKernel final : public TableKernel {
   }
 
   Walk indices_;
+  bool checks_first_;
   bool accumulates_;
   LineMover<T> combine_;
 };

@@ -322,8 +322,8 @@ struct Gather : Indexed {
   bool operator==(const Gather&) const = default;
 };
 
-/// target[..., index[..., i, ...], ...] = source[..., i, ...], in the order of i. It checks every
-/// index first.
+/// target[..., index[..., i, ...], ...] = source[..., i, ...], in the order of i. A bad index
+/// leaves the target as it was, unless that is new.
 struct Scatter : Indexed {
   enum Place : std::uint8_t {
     target,
@@ -331,7 +331,8 @@ struct Scatter : Indexed {
     index,  ///< int64, of the source's shape.
   };
 
-  bool accumulates = false;  ///< += in place of =.
+  bool accumulates = false;    ///< += in place of =.
+  bool target_is_new = false;  ///< It is an op's result, which nothing sees after an error.
 
   bool operator==(const Scatter&) const = default;
 };

@@ -43,6 +43,15 @@ int64_t window_count(std::string_view op, const Tensor& x, int64_t padded,
 /// The int64 place on the padded axis of each tap of each window: (count, taps).
 Tensor window_places(const kernel::Window& window, int64_t count, Device device);
 
+/// A constant vector of `element(i)`.
+template <class T>
+Tensor tabulate(std::string_view op, int64_t count, const auto& element) {
+  Tensor table = allocate_constant(op, {dtype_of<T>, {count}});
+  auto* values = reinterpret_cast<T*>(impl(table).first_element());
+  for (int64_t i = 0; i < count; ++i) values[i] = element(i);
+  return table;
+}
+
 /// That of a result made from the images `x`.
 MemoryFormat format_of(const Tensor& x);
 

@@ -6,7 +6,6 @@
 #include "ops/images/images.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
-#include "ops/tabulate.h"
 #include "retape/ops.h"
 #include "retape/ops/pooling.h"
 

@@ -7,7 +7,6 @@
 #include "ops/images/images.h"
 #include "ops/precision.h"
 #include "ops/rules.h"
-#include "ops/tabulate.h"
 #include "retape/creation.h"
 #include "retape/ops.h"
 

@@ -60,7 +60,7 @@ struct ScatterAdd : LinearOp {
 
   void launch(const Tensor& result, const Tensor& values, const Tensor& index) const {
     launch_fill(result, 0);
-    Launch(name, kernel::Scatter{how, true}).update(result).read(values).read(index).run();
+    Launch(name, kernel::Scatter{how, true, true}).update(result).read(values).read(index).run();
   }
 
   static Saves saves(int /*input*/) { return Saves::input(1); }

@@ -51,7 +51,11 @@ struct Place : Op {
   void launch(const Tensor& result, const Tensor& x, const Tensor& index,
               const Tensor& values) const {
     launch_copy(result, x);
-    Placement{index, values, how, accumulates}.launch(result);
+    Launch(op_of(how), kernel::Scatter{how, accumulates, true})
+        .update(result)
+        .read(values)
+        .read(index)
+        .run();
   }
 
   Saves saves(int input) const { return input == 0 && accumulates ? Saves{} : Saves::input(1); }

@@ -131,6 +131,7 @@ ROWS = [
     row("(L.inv(x).isnan().any(), L.det(x), L.slogdet(x).logabsdet)", NOT_FINITE),
     row("L.slogdet(x * 1e30)", conditioned(3, 3)),
     row("(L.cross(x, y), L.cross(x, y, dim=1))", real(2, 3, 3), real(1, 3, 3)),
+    row("(L.cross(x, y), L.cross(x, y, dim=1))", real(2, 3, 4, 3), real(2, 3, 4, 3)),
     row("(L.cross(x, x.flip(1)), L.cross(y, y))", integers(2, 3), real(0, 3)),
 ]
 
