@@ -220,7 +220,7 @@ class LoopWriter {
              size_of(join) % loop_.tasks != 0 || size_of(join) < loop_.tasks * least_slice;
     };
     std::vector<Step>& joins = steps_.joins;
-    const auto large = std::ranges::stable_partition(joins, stays);
+    const std::span large(std::stable_partition(joins.begin(), joins.end(), stays), joins.end());
     int64_t bytes = 0;
     for (const Step& join : large) bytes += bytes_of(join.uses[0]);
     if (loop_.tasks < 2 || large.size() < 2 || bytes < least_shared_bytes) return;
@@ -231,7 +231,7 @@ class LoopWriter {
       }
       steps_.shared_joins.push_back(std::move(join));
     }
-    joins.erase(large.begin(), large.end());
+    joins.erase(joins.end() - std::ssize(large), joins.end());
   }
 
   int64_t inner_bytes(ValueId value) const {
