@@ -44,6 +44,10 @@ class _TensorType:
 
     def __init__(self, name: str) -> None:
         self._name, self.dtype = name, _DTYPES[name]
+        self.__doc__ = (
+            f"Makes a CPU tensor of `{self.dtype}`, from data, or from sizes with unset values.\n\n"
+            "It also works in `isinstance`."
+        )
 
     def __call__(self, *data_or_sizes: Any) -> Tensor:
         first = data_or_sizes[0] if data_or_sizes else 0

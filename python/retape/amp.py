@@ -57,6 +57,8 @@ def get_autocast_dtype(device_type: str) -> _types.dtype:
 class GradScaler(_types.Stateful):
     """Scales a loss up, so that its gradients don't underflow in float16.
 
+    A training step goes::
+
         scaler.scale(loss).backward()
         scaler.step(optimizer)
         scaler.update()

@@ -193,7 +193,7 @@ class Unflatten(Module):
 
 
 class Identity(Module):
-    """Returns its input. It takes any arguments, so that it can stand in for another layer."""
+    """Returns its input. The constructor ignores any arguments, so it can stand in for a layer."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__()

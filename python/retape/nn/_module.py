@@ -75,7 +75,7 @@ class Module(Saveable):
     ) -> RemovableHandle:
         """Calls `hook(module, args)` before `forward`. It may return other arguments.
 
-        `with_kwargs`, it also gets the keyword arguments, and may return both.
+        With `with_kwargs`, it also gets the keyword arguments, and may return both.
         """
         kind = "pre_with_kwargs" if with_kwargs else "pre"
         return RemovableHandle(self, "_retape_hooks", kind, hook, prepend)
@@ -85,7 +85,7 @@ class Module(Saveable):
     ) -> RemovableHandle:
         """Calls `hook(module, args, output)` after `forward`. It may return another output.
 
-        `with_kwargs`, the keyword arguments come before the output.
+        With `with_kwargs`, the keyword arguments come before the output.
         """
         kind = "post_with_kwargs" if with_kwargs else "post"
         return RemovableHandle(self, "_retape_hooks", kind, hook, prepend)

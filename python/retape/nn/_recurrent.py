@@ -184,8 +184,8 @@ class GRU(RNNBase):
 class LSTM(RNNBase):
     """Layers of long short-term memory: `c = f c' + i g` and `h = o tanh(c)`.
 
-    The weights hold the gates in the order i, f, g, o. The state is the pair (h, c). See `RNNBase`
-    for the shapes.
+    The weights hold the gates in the order i, f, g, o. The state is the pair (h, c), and c' is the
+    c of the step before. See `RNNBase` for the shapes. `proj_size` isn't supported, and must be 0.
     """
 
     def __init__(

@@ -1,4 +1,7 @@
-"""Optimizers and learning-rate schedulers, with PyTorch's formulas and defaults."""
+"""Optimizers and learning-rate schedulers, with PyTorch's formulas and defaults.
+
+The optimizers' `foreach`, `fused` and `capturable` are hints that change nothing here.
+"""
 
 from retape.optim import lr_scheduler as lr_scheduler
 from retape.optim._algorithms import *

@@ -25,7 +25,12 @@ __all__ = [
 
 
 class SGD(NativeOptimizer):
-    """Stochastic gradient descent, with optional momentum and weight decay."""
+    """Stochastic gradient descent, with optional momentum and weight decay.
+
+    With `g = grad + weight_decay * parameter`, it steps by `lr * g`. With `momentum`, it keeps
+    `b = momentum * b + (1 - dampening) * g`, which starts as g, and steps by `lr * b`, or with
+    `nesterov` by `lr * (g + momentum * b)`.
+    """
 
     _make_engine = optim.SGD
     _kept = ("momentum_buffer", "step")
@@ -55,7 +60,12 @@ class SGD(NativeOptimizer):
 
 
 class Adam(NativeOptimizer):
-    """Steps by the running mean of the gradients, over the root of that of their squares."""
+    """Steps by `lr * m / (sqrt(v) + eps)`, for running means of the gradient and of its square.
+
+    m and v decay by the two `betas`, and are corrected for their start at zero. `amsgrad` uses the
+    largest v so far. `weight_decay * parameter` is added to the gradient, unless
+    `decoupled_weight_decay` makes this an `AdamW`.
+    """
 
     _make_engine = optim.Adam
     _kept = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
@@ -184,7 +194,7 @@ class Adagrad(NativeOptimizer):
 
 
 class Adadelta(NativeOptimizer):
-    """Steps scaled by the size of recent steps over that of recent gradients."""
+    """Scales the gradient by the ratio of two root mean squares: recent steps to gradients."""
 
     _make_engine = optim.Adadelta
     _kept = ("square_avg", "acc_delta", "step")
@@ -363,6 +373,7 @@ class LBFGS(NativeOptimizer):
     """A quasi-Newton method, for a loss without noise. It has one group, of one dtype.
 
     It branches on values, so a compiled function can't take its step. The closure may be compiled.
+    `line_search_fn` is None or "strong_wolfe".
     """
 
     _make_engine = optim.LBFGS

@@ -315,7 +315,11 @@ class SequentialLR(_Composite):
 
 
 class ReduceLROnPlateau(LRScheduler):
-    """Multiplies the rates by `factor` when a metric has stopped improving."""
+    """Multiplies the rates by `factor` when a metric has stopped improving.
+
+    That is after more than `patience` epochs in a row that haven't beaten the best value by
+    `threshold`, which is a share of it ("rel") or an amount ("abs"). `mode` is "min" or "max".
+    """
 
     def __init__(
         self,

@@ -34,7 +34,10 @@ def _taking_tensors(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class SummaryWriter(tensorboardX.SummaryWriter):  # type: ignore[misc]
-    """Writes events into `log_dir`. Its `add_scalar`, `add_image` and the rest take tensors."""
+    """Writes events into `log_dir`. Its `add_scalar`, `add_image` and the rest take tensors.
+
+    Those methods are tensorboardX's, and its documentation describes their arguments.
+    """
 
     def __init__(
         self,
