@@ -22,8 +22,9 @@ struct Options {
 
 /// The same for several axes.
 struct AxesOptions {
-  std::optional<Shape> s = {};    ///< The length on each axis. -1 keeps that of the input.
-  std::optional<Shape> dim = {};  ///< By default the last, as many as `s` has, or else all.
+  std::optional<Shape> s = {};  ///< The length on each axis. -1 keeps that of the input.
+  /// By default the last two for a 2-D transform. Otherwise the last, as many as `s` has, or all.
+  std::optional<Shape> dim = {};
   Norm norm = Norm::backward;
 };
 

@@ -32,7 +32,7 @@ struct SolveTriangularOptions {
 Tensor solve_triangular(const Tensor& a, const Tensor& b, const SolveTriangularOptions& options);
 
 struct CholeskyOptions {
-  bool upper = false;  ///< Read the upper triangle, and give the transpose of L.
+  bool upper = false;  ///< The factor is the upper triangle L', and only upper triangles are read.
 };
 
 /// The lower triangular L with A = L L', for a symmetric, positive-definite A, of which only the

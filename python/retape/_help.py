@@ -42,8 +42,21 @@ def docstring(function: Native) -> str:
 
 
 def signature(function: Native) -> Signature:
-    """The signature of the overload with the most parameters."""
-    return max(map(_parsed, forms(function)), key=lambda form: len(form.parameters))
+    """That of the overload with the most parameters. Those that another lacks default to `...`."""
+    overloads = sorted(map(_parsed, forms(function)), key=lambda form: len(form.parameters))
+    parameters = list(overloads[-1].parameters.values())
+    needed = min(map(_count_needed, overloads))
+    for place in range(needed, _count_needed(overloads[-1])):
+        parameters[place] = parameters[place].replace(default=_Annotation("..."))
+    return overloads[-1].replace(parameters=parameters)
+
+
+def _count_needed(form: Signature) -> int:
+    """How many positional parameters have no default."""
+    return sum(
+        each.kind is each.POSITIONAL_OR_KEYWORD and each.default is each.empty
+        for each in form.parameters.values()
+    )
 
 
 def forms(function: Native) -> list[str]:

@@ -93,7 +93,7 @@ def test_a_native_signature_has_names_types_and_defaults(function, expected):
 
 def test_overloads_are_all_listed_and_the_signature_is_the_fullest():
     assert len(re.findall(r"^max\(", retape.max.__doc__, re.MULTILINE)) == 3
-    assert list(inspect.signature(retape.max).parameters) == ["input", "dim", "keepdim"]
+    assert "(input: Tensor, dim: int = ..., keepdim: bool" in str(inspect.signature(retape.max))
 
 
 def test_help_says_that_batch_matmul_transposes_by_default():

@@ -216,6 +216,12 @@ def test_a_tensor_is_resized_as_pytorch_smooths_it(torch, size, shape):
     assert_same(transforms.Resize(size)(x), expected)
 
 
+@pytest.mark.parametrize("mode", ["BILINEAR", "BICUBIC"])
+def test_shrinking_a_tensor_has_a_gradient(mode):
+    x = F.to_tensor(ARRAY).double().requires_grad_()
+    assert retape.gradcheck(transforms.Resize((3, 4), F.InterpolationMode[mode]), (x,))
+
+
 def test_conversions_and_colours():
     image, x = Image.fromarray(ARRAY), F.to_tensor(ARRAY)
     prepare = transforms.Compose(

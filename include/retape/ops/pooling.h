@@ -64,13 +64,13 @@ Tensor adaptive_avg_pool2d(const Tensor& x, const Dims& output_size);
 Tensor adaptive_avg_pool3d(const Tensor& x, const Dims& output_size);
 
 /// Reduces (N, C, L) to `output_size` by the maxima of windows that cover the input as evenly as
-/// they can. The result is contiguous.
+/// they can.
 Tensor adaptive_max_pool1d(const Tensor& x, const Dims& output_size);
 /// Reduces (N, C, H, W) to `output_size` by the maxima of windows that cover the input as evenly as
-/// they can. The result is contiguous.
+/// they can.
 Tensor adaptive_max_pool2d(const Tensor& x, const Dims& output_size);
 /// Reduces (N, C, D, H, W) to `output_size` by the maxima of windows that cover the input as evenly
-/// as they can. The result is contiguous.
+/// as they can.
 Tensor adaptive_max_pool3d(const Tensor& x, const Dims& output_size);
 /// `adaptive_max_pool1d`, and the row-major index of each maximum within its channel.
 ValuesAndIndices adaptive_max_pool1d_with_indices(const Tensor& x, const Dims& output_size);
@@ -93,8 +93,8 @@ struct InterpolateOptions {
   bool antialias = false;  ///< Widen the filter of `bilinear` or `bicubic` by how much it shrinks.
 };
 
-/// Resizes the axes after (N, C), to `size` or by `scale_factor`. The mode is nearest, linear,
-/// bilinear, trilinear, bicubic or area.
+/// Resizes the axes after (N, C), to `size` or by `scale_factor`. The mode is nearest,
+/// nearest-exact, linear, bilinear, trilinear, bicubic or area.
 Tensor interpolate(const Tensor& x, const InterpolateOptions& options);
 
 }  // namespace retape::nn

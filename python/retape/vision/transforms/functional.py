@@ -214,7 +214,7 @@ def _resized_shape(img: _Image, size: _Size, max_size: int | None) -> tuple[int,
 
 
 def _resize_planes(img: Tensor, height: int, width: int, resampling: Image.Resampling) -> Tensor:
-    """Through Pillow, whose filters widen as the image shrinks."""
+    """For the filters that only Pillow has."""
     planes = img.float().reshape(-1, *img.shape[-2:]).cpu().numpy()
     resized = [np.asarray(Image.fromarray(p).resize((width, height), resampling)) for p in planes]
     return functions.tensor(np.stack(resized), device=img.device)
@@ -227,24 +227,22 @@ def resize(
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Any:
-    """Resizes an image to (height, width), or so that its shorter side has the given length.
-
-    A tensor that is smoothed for shrinking goes through Pillow, and so can't require a gradient.
-    """
+    """Resizes an image to (height, width), or so that its shorter side has the given length."""
     (height, width), resampling = _resized_shape(img, size, max_size), _filter(interpolation)
     if not isinstance(img, Tensor):
         return img.resize((width, height), resampling)
     if (height, width) == img.shape[-2:]:
         return img
-    mode, shrinks = resampling.name.lower(), height < img.size(-2) or width < img.size(-1)
-    if antialias and mode != "nearest" and (shrinks or mode != "bilinear"):
+    mode = resampling.name.lower()
+    if antialias and mode not in ("nearest", "bilinear", "bicubic"):
         result = _resize_planes(img, height, width, resampling)
     else:
         planes = (img if img.is_floating_point() else img.float()).reshape(1, -1, *img.shape[-2:])
-        result = functional.interpolate(planes, (height, width), mode=mode)
+        smooths = bool(antialias) and mode != "nearest"
+        result = functional.interpolate(planes, (height, width), mode=mode, antialias=smooths)
     if not img.is_floating_point():
         result = (result.clamp(0, 255) if img.dtype is _types.uint8 else result).round()
-    return result.to(img.dtype).view(*img.shape[:-2], height, width)
+    return result.to(img.dtype).reshape(*img.shape[:-2], height, width)
 
 
 def resized_crop(
