@@ -20,7 +20,8 @@ def fft2(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None, 
     """Applies `fft` along two axes, by default the last two.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def fftfreq(n: builtins.int, d: builtins.float = 1.0, *, dtype: _types.dtype | None = None, device: _types.device | str | None = None, requires_grad: builtins.bool = False) -> Tensor:
     """The frequency of each term of `fft`, for n samples that lie `d` apart."""
@@ -28,7 +29,8 @@ def fftn(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None, 
     """Applies `fft` along several axes, by default all.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def fftshift(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
     """Rolls the frequency zero to the middle of the axes, which by default are all."""
@@ -42,13 +44,15 @@ def ifft2(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None,
     """The inverse of `fft2`, by default along the last two axes.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def ifftn(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None, dim: builtins.int | Sequence[builtins.int] | None = None, norm: str | None = None) -> Tensor:
     """The inverse of `fftn`: applies `ifft` along several axes, by default all.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def ifftshift(input: Tensor, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
     """The inverse of `fftshift`: rolls the frequency zero from the middle back to the start."""
@@ -62,14 +66,16 @@ def irfft2(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None
     """The inverse of `rfft2`: a real image, whose last size is even unless `s` says otherwise.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def irfftn(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None, dim: builtins.int | Sequence[builtins.int] | None = None, norm: str | None = None) -> Tensor:
     """The inverse of `rfftn`: a real signal, whose last size is even unless `s` says
     otherwise.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def rfft(input: Tensor, n: builtins.int | None = None, dim: builtins.int = -1, norm: str | None = None) -> Tensor:
     """The first n / 2 + 1 terms of a real signal's `fft`. The other terms are their
@@ -82,7 +88,8 @@ def rfft2(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None,
     """The `rfftn` of a real image, by default along the last two axes.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """
 def rfftfreq(n: builtins.int, d: builtins.float = 1.0, *, dtype: _types.dtype | None = None, device: _types.device | str | None = None, requires_grad: builtins.bool = False) -> Tensor:
     """The n / 2 + 1 frequencies of the terms of `rfft`, for n samples that lie `d` apart."""
@@ -90,5 +97,6 @@ def rfftn(input: Tensor, s: builtins.int | Sequence[builtins.int] | None = None,
     """Applies `rfft` along the last of several axes, and `fft` along the others.
 
     - `s`: The length on each axis. -1 keeps that of the input.
-    - `dim`: By default the last, as many as `s` has, or else all.
+    - `dim`: By default the last two for a 2-D transform. Otherwise the last, as many as `s`
+      has, or all.
     """

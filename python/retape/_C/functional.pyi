@@ -24,15 +24,15 @@ def adaptive_avg_pool3d(input: Tensor, output_size: builtins.int | Sequence[buil
     """
 def adaptive_max_pool1d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool = False) -> Any:
     """Reduces (N, C, L) to `output_size` by the maxima of windows that cover the input as
-    evenly as they can. The result is contiguous.
+    evenly as they can.
     """
 def adaptive_max_pool2d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool = False) -> Any:
     """Reduces (N, C, H, W) to `output_size` by the maxima of windows that cover the input as
-    evenly as they can. The result is contiguous.
+    evenly as they can.
     """
 def adaptive_max_pool3d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool = False) -> Any:
     """Reduces (N, C, D, H, W) to `output_size` by the maxima of windows that cover the input
-    as evenly as they can. The result is contiguous.
+    as evenly as they can.
     """
 def affine_grid(theta: Tensor, size: builtins.int | Sequence[builtins.int], align_corners: builtins.bool | None = None) -> Tensor:
     """The grid with which `grid_sample` applies the affine maps `theta`, (N, 2, 3) or (N, 3,
@@ -257,7 +257,7 @@ def instance_norm(input: Tensor, running_mean: Tensor | None = None, running_var
     """
 def interpolate(input: Tensor, size: builtins.int | Sequence[builtins.int] | None = None, scale_factor: builtins.float | Sequence[builtins.float] | None = None, mode: str = 'nearest', align_corners: builtins.bool | None = None, recompute_scale_factor: builtins.bool | None = None, antialias: builtins.bool = False) -> Tensor:
     """Resizes the axes after (N, C), to `size` or by `scale_factor`. The mode is nearest,
-    linear, bilinear, trilinear, bicubic or area.
+    nearest-exact, linear, bilinear, trilinear, bicubic or area.
 
     - `align_corners`: Match the centres of the corner pixels, not their edges.
     - `recompute_scale_factor`: Scale by the ratio of the sizes, once they are rounded.

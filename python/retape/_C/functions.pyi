@@ -217,7 +217,7 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: builtins.bool = False) 
     """Solves A X = B for X, given the `input2` of A from `cholesky`. Only one triangle of it
     is read.
 
-    - `upper`: Read the upper triangle, and give the transpose of L.
+    - `upper`: The factor is the upper triangle L', and only upper triangles are read.
     """
 def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
     """Splits the axis `dim` into at most `chunks` views of equal length. The last may be

@@ -14,7 +14,7 @@ def cholesky(A: Tensor, *, upper: builtins.bool = False) -> Tensor:
     """The lower triangular L with A = L L', for a symmetric, positive-definite A, of which
     only the lower triangle is read. The gradient is symmetric.
 
-    - `upper`: Read the upper triangle, and give the transpose of L.
+    - `upper`: The factor is the upper triangle L', and only upper triangles are read.
     """
 @overload
 def cond(A: Tensor, p: builtins.float | None = None) -> Tensor:

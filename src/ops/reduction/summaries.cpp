@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "dispatch/as_result.h"
 #include "ops/indexing/gather.h"
+#include "ops/on_host.h"
 #include "ops/pointwise.h"
 #include "ops/precision.h"
 #include "ops/reduction/reduce.h"
@@ -73,6 +74,14 @@ Tensor weighted_covariance(const Tensor& x, const CovarianceOptions& options) {
   const Tensor deviation = x - sum(x * weights, 1, {.keepdim = true}) / total;
   const Tensor freedom = total - options.correction * sum(weights * importance) / total;
   return matmul(deviation * weights, deviation, {.transpose_b = true}) / clamp_min(freedom, 0);
+}
+
+// The bins are dense, and known to be in range.
+Tensor counts_of(const Tensor& bins, int64_t length) {
+  Tensor counts = zeros({length}, {int64, cpu});
+  auto* const count_of = counts.data<int64_t>();
+  for (const int64_t bin : std::span(bins.data<int64_t>(), bins.numel())) ++count_of[bin];
+  return counts;
 }
 
 }  // namespace
@@ -193,6 +202,7 @@ Tensor bincount(const Tensor& x, const Tensor& weights, int64_t minlength) {
     }
     length = std::max(minlength, max(bin).item<int64_t>() + 1);
   }
+  if (!weights.defined() && is_on_host(bin)) return counts_of(bin.contiguous(), length);
   const Tensor terms = !weights.defined() ? ones({}, {int64, bin.device()}).expand(bin.shape())
                        : weights.dtype() == float32 ? weights
                                                     : weights.to(float64);
