@@ -43,12 +43,12 @@ def docstring(function: Native) -> str:
 
 def signature(function: Native) -> Signature:
     """That of the overload with the most parameters. Those that another lacks default to `...`."""
-    overloads = sorted(map(_parsed, forms(function)), key=lambda form: len(form.parameters))
-    parameters = list(overloads[-1].parameters.values())
-    needed = min(map(_count_needed, overloads))
-    for place in range(needed, _count_needed(overloads[-1])):
+    overloads = [_parsed(form) for form in forms(function)]
+    fullest = max(overloads, key=lambda form: len(form.parameters))
+    parameters = list(fullest.parameters.values())
+    for place in range(min(map(_count_needed, overloads)), _count_needed(fullest)):
         parameters[place] = parameters[place].replace(default=_Annotation("..."))
-    return overloads[-1].replace(parameters=parameters)
+    return fullest.replace(parameters=parameters)
 
 
 def _count_needed(form: Signature) -> int:

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "dispatch/as_result.h"
 #include "ops/indexing/gather.h"
 #include "ops/losses/divisor.h"
 #include "ops/losses/loss.h"
@@ -83,7 +84,7 @@ Tensor loss_of_labels(const Scores& scores, const Tensor& log_probabilities, con
     losses = (1 - smoothing) * losses - smoothing / scores.count() * spread;
   }
   if (options.reduction != Reduction::mean) {
-    return reduce(scores.op, losses.squeeze(scores.axis), options.reduction);
+    return reduce(scores.op, as_result(losses.squeeze(scores.axis)), options.reduction);
   }
   if (!weights.defined()) weights = counted().to(losses.dtype());
   return losses.sum() / DivisorWatch::divides_by(weights.sum());

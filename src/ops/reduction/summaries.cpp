@@ -80,7 +80,9 @@ Tensor weighted_covariance(const Tensor& x, const CovarianceOptions& options) {
 Tensor counts_of(const Tensor& bins, int64_t length) {
   Tensor counts = zeros({length}, {int64, cpu});
   auto* const count_of = counts.data<int64_t>();
-  for (const int64_t bin : std::span(bins.data<int64_t>(), bins.numel())) ++count_of[bin];
+  const std::span values(bins.data<const int64_t>(), bins.numel());
+#pragma GCC unroll 4
+  for (const int64_t bin : values) ++count_of[bin];
   return counts;
 }
 
