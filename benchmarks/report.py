@@ -1,5 +1,5 @@
-"""Prints the tables of docs/performance.md from several runs of `measure.py --json`, and draws the
-README's chart.
+"""Prints the table of docs/performance.md from several runs of `measure.py --json`, and the targets
+that are missed. It also draws the README's chart.
 
     report.py RUN.json ... [--peak GFLOPS] [--chart docs/speed.svg]
 
@@ -11,11 +11,12 @@ import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 import matplotlib.pyplot as plt
 
 Times = dict[str, float]  # For each engine, µs a step.
+PEERS = {"torch": "PyTorch", "torch-compile": "`torch.compile`", "jax": "JAX"}
 
 
 @dataclass
@@ -46,29 +47,53 @@ def head(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def print_times(runs: dict[str, list[Times]], aims: dict[str, Aims], peak: float | None) -> None:
-    head("model", "compiled", "eager", "PyTorch", "JAX", *(["share of peak"] if peak else []))
+def leads(times: list[Times], ours: str, peer: str) -> list[float]:
+    """One for each run in which the peer took part."""
+    return [each[peer] / each[ours] for each in times if peer in each]
+
+
+def over_best_peer(times: list[Times]) -> list[float]:
+    return min(filter(None, (leads(times, "retape-compile", peer) for peer in PEERS)), key=median)
+
+
+def print_table(runs: dict[str, list[Times]]) -> None:
+    def cell(ratios: list[float]) -> str:
+        return f"{median(ratios):.1f}" if ratios else ""
+
+    head("model", "µs", *PEERS.values(), "the best of them", "eager, over PyTorch")
     for name, times in runs.items():
-        engines = ["retape-compile", "retape", "torch", "jax"]
-        medians = [median(each[engine] for each in times) for engine in engines]
-        share = [f"{aims[name].mflop * 1000 / peak / medians[0]:.0%}"] if peak else []
-        row(name, *(f"{time:,.{int(time < 100)}f}" for time in medians), *share)
-
-
-def print_leads(runs: dict[str, list[Times]], aims: dict[str, Aims]) -> None:
-    def spread(leads: list[float], target: float) -> str:
-        cells = [median(leads), min(leads), max(leads)]
-        return "{} ({} to {})".format(
-            *(f"**{x:.2f}**" if x < target else f"{x:.2f}" for x in cells)
+        time, best = median(each["retape-compile"] for each in times), over_best_peer(times)
+        spread = f" ({min(best):.2f} to {max(best):.2f})" if len(best) > 1 else ""
+        row(
+            name,
+            f"{time:,.{int(time < 100)}f}",
+            *(cell(leads(times, "retape-compile", peer)) for peer in PEERS),
+            f"{median(best):.2f}{spread}",
+            cell(leads(times, "retape", "torch")),
         )
 
-    head("model", "eager lead", "target", "compiled lead", "target", "goal")
+    def mean(ours: str, peer: str) -> str:
+        found = filter(None, (leads(times, ours, peer) for times in runs.values()))
+        medians = list(map(median, found))
+        return f"{geometric_mean(medians):.1f}" if medians else ""
+
+    best_mean = geometric_mean(median(over_best_peer(times)) for times in runs.values())
+    means = (mean("retape-compile", peer) for peer in PEERS)
+    row("geometric mean", "", *means, f"{best_mean:.2f}", mean("retape", "torch"))
+
+
+def print_misses(runs: dict[str, list[Times]], aims: dict[str, Aims], peak: float | None) -> None:
+    head("missed", "lead", "target", "share of peak")
     for name, times in runs.items():
         aim = aims[name]
-        eager = [each["torch"] / each["retape"] for each in times]
-        compiled = [min(each["torch"], each["jax"]) / each["retape-compile"] for each in times]
-        cells = [spread(eager, aim.eager), f"{aim.eager:g}", spread(compiled, aim.compiled)]
-        row(name, *cells, f"{aim.compiled:g}", f"{aim.goal:g}")
+        for gear, engine, found, target in [
+            ("eager", "retape", leads(times, "retape", "torch"), aim.eager),
+            ("compiled", "retape-compile", over_best_peer(times), aim.compiled),
+        ]:
+            if median(found) < target:
+                gflops = aim.mflop * 1000 / median(each[engine] for each in times)
+                share = f"{gflops / peak:.0%}" if peak else ""
+                row(f"{name}, {gear}", f"{median(found):.2f}", f"{target:g}", share)
 
 
 def draw(runs: dict[str, list[Times]], path: str) -> None:
@@ -77,19 +102,24 @@ def draw(runs: dict[str, list[Times]], path: str) -> None:
         "retape-compile": ("retape, compiled", "#1f5fa8"),
         "retape": ("retape, eager", "#7fb0e0"),
         "torch": ("PyTorch", "#8c8c8c"),
+        "torch-compile": ("torch.compile", "#a8a8a8"),
         "jax": ("JAX", "#c4c4c4"),
     }
     labels, colours = zip(*bars.values(), strict=True)
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "retape", "font.size": 9})
     rows = math.ceil(len(runs) / 4)
     figure, panels = plt.subplots(
-        rows, 4, figsize=(9, 1.6 * rows), sharey=True, layout="constrained"
+        rows, 4, figsize=(9, 1.7 * rows), sharey=True, layout="constrained"
     )
     for panel in panels.flat[len(runs) :]:
         panel.set_visible(False)
     for panel, (name, times) in zip(panels.flat, runs.items(), strict=False):
-        speeds = [median(each["torch"] / each[engine] for each in times) for engine in bars]
-        panel.bar_label(panel.barh(labels, speeds, color=colours), fmt="%.1f", padding=2)
+        speeds = [
+            median([each["torch"] / each[engine] for each in times if engine in each] or [0])
+            for engine in bars
+        ]
+        texts = [f"{speed:.1f}" if speed else "can't run it" for speed in speeds]
+        panel.bar_label(panel.barh(labels, speeds, color=colours), texts, padding=2)
         panel.set(xlim=(0, 1.25 * max(speeds)), ylim=(len(bars) - 0.5, -0.5), xticks=[])
         panel.set_title(name, loc="left", fontweight="bold")
         panel.spines[["top", "right", "bottom"]].set_visible(False)
@@ -111,9 +141,8 @@ def main() -> None:
     for path in options.runs:
         for name, times in json.loads(path.read_text()).items():
             runs.setdefault(name, []).append(times)
-    aims = read_aims()
-    print_times(runs, aims, options.peak)
-    print_leads(runs, aims)
+    print_table(runs)
+    print_misses(runs, read_aims(), options.peak)
     if options.chart:
         draw(runs, options.chart)
 

@@ -41,6 +41,17 @@ void bring_transposed_axis_to_rows(Shape& shape, std::span<Strides> strides) {
   }
 }
 
+// Tiny matrices would make tiny tiles, so the axis outside them serves as the rows. Returns the
+// size of the axis that it has replaced, or 1.
+int64_t lengthen_rows(Shape& shape, std::span<Strides> strides) {
+  const int64_t row_axis = shape.size() - 2;
+  if (row_axis < 1) return 1;
+  const int64_t rows = shape[row_axis];
+  if (rows > 8 || rows * shape.back() > 128 || shape[row_axis - 1] < 4 * rows) return 1;
+  swap_axes(shape, strides, row_axis - 1, row_axis);
+  return rows;
+}
+
 int64_t take_last(Shape& values, int64_t otherwise) {
   if (values.empty()) return otherwise;
   const int64_t last = values.back();
@@ -58,6 +69,7 @@ Tiling::Tiling(Operands operands, int64_t capacity) : outer_(operands[0].shape) 
   sort_axes_by_first_operand(outer_, outer_strides_);
   coalesce(outer_, outer_strides_);
   bring_transposed_axis_to_rows(outer_, outer_strides_);
+  interleaved_ = lengthen_rows(outer_, outer_strides_);
 
   columns_ = take_last(outer_, 1);
   rows_ = take_last(outer_, 1);
@@ -106,8 +118,9 @@ void Tiling::choose_tile(int64_t capacity) {
 Tile Tiling::corner_of(int64_t index) const {
   const int64_t across = ceil_div(columns_, tile_columns_);
   const int64_t down = ceil_div(rows_, tile_rows_);
-  return {index / across / down, index / across % down * tile_rows_, index % across * tile_columns_,
-          0, 0};
+  const int64_t band = index / across / interleaved_;
+  return {band / down * interleaved_ + index / across % interleaved_, band % down * tile_rows_,
+          index % across * tile_columns_, 0, 0};
 }
 
 std::string Tiling::describe() const {

@@ -58,9 +58,12 @@ class Tiling {
       visit(tile);
       if ((tile.column += tile_columns_) < columns_) continue;
       tile.column = 0;
-      if ((tile.row += tile_rows_) < rows_) continue;
-      tile.row = 0;
-      ++tile.matrix;
+      if (++tile.matrix; interleaved_ != 1 && tile.matrix % interleaved_ != 0) continue;
+      if ((tile.row += tile_rows_) < rows_) {
+        tile.matrix -= interleaved_;
+      } else {
+        tile.row = 0;
+      }
     }
   }
 
@@ -79,6 +82,7 @@ class Tiling {
   Shape outer_;
   PoolVector<Strides> outer_strides_;
   PoolVector<Walk> walks_;
+  int64_t interleaved_ = 1;  // So many matrices take turns, since their rows alternate in memory.
   int64_t rows_ = 1;
   int64_t columns_ = 1;
   int64_t tile_rows_ = 1;

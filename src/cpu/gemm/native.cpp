@@ -236,7 +236,8 @@ void Native::by_tiles_in_cache(const Product& block, const Product& next, Range 
     packs_a ? multiply_strip(with_column_major_a(strip)) : multiply_strip(strip);
     apply_epilogue(strip);
   };
-  const bool looks_ahead = !block.ahead && !(is_small(block) && next.k == 0);
+  // A very short sum has no time to spare for it.
+  const bool looks_ahead = block.k >= grain && !block.ahead && !(is_small(block) && next.k == 0);
   if (!looks_ahead && height >= block.m) return run_strip(block);
   const auto rows_of = [&](Range strips) {
     return Range{strips.begin * height, strips.end * height}.within(block.m);

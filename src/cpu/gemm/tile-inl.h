@@ -169,23 +169,17 @@ HWY_INLINE void multiply_tile(const Product& product, Range panel, const Matrix&
 template <class Terms, int lanes, int vectors, int rows = rows_for(vectors)>
 HWY_NOINLINE void cover(const Product& product, Range panel, const Matrix& b_panel,
                         int64_t row = 0) {
-  // With 8 sums or fewer, multiply-adds wait for each other. So the usual tiles give up a row each,
-  // if that leaves no rows over.
-  constexpr bool can_shrink = rows == 6 && vectors == usual_vectors && lanes == lanes_of<Terms>;
-  int64_t end = product.m;
-  if constexpr (can_shrink) {
-    const int64_t in_lower_tiles = (round_up(end, rows) - end) * (rows - 1);
-    end -= in_lower_tiles <= end ? in_lower_tiles : end % rows == 2 ? std::min<int64_t>(end, 8) : 0;
-  }
-  for (; row + rows <= end; row += rows)
+  // With 8 sums or fewer, multiply-adds wait for each other. So the usual tiles share the rows
+  // evenly, and differ by at most one.
+  constexpr bool is_usual = vectors == usual_vectors && lanes == lanes_of<Terms>;
+  const int64_t left = product.m - row;
+  int64_t tiles = is_usual ? left - ceil_div(left, rows) * (rows - 1) : left / rows;
+  for (; tiles > 0; --tiles, row += rows)
     multiply_tile<Terms, lanes, rows, vectors>(product, panel, b_panel, row);
-  if (row == product.m) return;
-  if constexpr (can_shrink) {
-    if ((product.m - row) % (rows - 1) == 0)
-      return cover<Terms, lanes, vectors, rows - 1>(product, panel, b_panel, row);
+  if constexpr (rows > 1) {
+    constexpr int lower = is_usual ? rows - 1 : std::bit_floor(rows - 1U);
+    if (row < product.m) cover<Terms, lanes, vectors, lower>(product, panel, b_panel, row);
   }
-  if constexpr (rows > 1)
-    cover<Terms, lanes, vectors, std::bit_floor(rows - 1U)>(product, panel, b_panel, row);
 }
 
 // Fewer columns than a vector holds take one or two shorter vectors.
