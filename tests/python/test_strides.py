@@ -39,3 +39,14 @@ def test_the_result_does_not_depend_on_the_strides(wrap):
         cheap, costly = function(retape.from_numpy(a), retape.from_numpy(b))
         np.testing.assert_allclose(cheap.numpy(), a * b - b, atol=1e-15)
         assert retape.equal(costly, retape.digamma(retape.from_numpy(a.copy())))
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("shape", [(33, 2, 3), (700, 8, 16), (20011, 3, 1), (20011, 4, 8)])
+def test_many_tiny_matrices_are_broadcast_and_copied(shape):
+    rng = np.random.default_rng(0)
+    x, y, z = (rng.normal(size=size) for size in [(2, *shape), (2, *shape[:2], 1), shape[1:]])
+    tensor = retape.tensor(x)
+    found = retape.addcmul(tensor, retape.tensor(y), retape.tensor(z))
+    np.testing.assert_allclose(found, x + y * z, atol=1e-12)
+    np.testing.assert_array_equal(tensor.transpose(2, 3).contiguous(), x.swapaxes(2, 3))
