@@ -61,8 +61,8 @@ std::vector<Tensor> varied_parameters() {
   return parameters;
 }
 
-// In each step, another parameter has no gradient, so their step counts drift apart. The last one is
-// like a table, of which some rows are read early, some late and some never.
+// In each step, another parameter has no gradient, so their step counts drift apart. The last one
+// is like a table, of which some rows are read early, some late and some never.
 template <class Optimizer, class Options>
 void check_steps(const Options& options, const Formula& formula) {
   const SavedSettings saved;

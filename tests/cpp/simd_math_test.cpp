@@ -376,7 +376,8 @@ TEST_CASE_TEMPLATE("lines of any length are added to a table, and read from it",
       const std::vector<int64_t> places{2 * length, 0, 2 * length};
       std::vector<T> plain(3 * length), table(4 * length, 1), expected = table;
       std::iota(plain.begin(), plain.end(), 1);
-      for (int64_t i = 0; i < 3 * length; ++i) expected[places[i / length] + i % length] += plain[i];
+      for (int64_t i = 0; i < 3 * length; ++i)
+        expected[places[i / length] + i % length] += plain[i];
       const Lines lines{plain.data(), length, table.data(), places, length};
       line_loop(LineMove::add_to_table, dtype_of<T>)(lines);
       CHECK(table == expected);
