@@ -4,7 +4,9 @@
 
 #include "core/fail.h"
 #include "core/sizes.h"
+#include "dispatch/as_result.h"
 #include "ops/images/images.h"
+#include "ops/on_host.h"
 #include "ops/precision.h"
 #include "ops/rules.h"
 #include "retape/creation.h"
@@ -329,11 +331,25 @@ ValuesAndIndices adaptive_max_pool(const ImageForm& form, const Tensor& x, const
   if (wants_indices || product({taps.begin(), taps.end()}) > most_taps) {
     return max_along_axes(form, x, counts, wants_indices);
   }
-  Tensor runs = x;
-  for (int64_t axis = x.dim() - 1; axis >= first; --axis)
-    runs = along(axis).of(form.op, runs, axis);
-  return form.axes == 3 ? max_pool_volumes(runs, taps, {}, false)
-                        : max_pool(form, runs, taps, {}, false);
+  const auto in_runs = [&](Tensor runs) {
+    for (int64_t axis = -1; axis >= -form.axes; --axis)
+      runs = along(x.dim() + axis).of(form.op, runs, axis);
+    return runs;
+  };
+  const auto pool = [&](const Tensor& runs, bool wants_places) {
+    return form.axes == 3 ? max_pool_volumes(runs, taps, {}, wants_places)
+                          : max_pool(form, runs, taps, {}, wants_places);
+  };
+  const Shape sizes(x.shape().begin() + first, x.shape().end());
+  const bool is_ragged = product({taps.begin(), taps.end()}) * product(counts) != product(sizes);
+  if (!is_ragged || !is_on_tape(x) || !is_on_host(x)) return pool(in_runs(x), false);
+
+  // The gradient then goes straight to the maxima, and not back through the runs.
+  const Tensor chosen = pool(in_runs(x.detach()), true).indices;
+  const Tensor places = take(in_runs(arange(product(sizes)).view(sizes)), chosen);
+  const Tensor maxima =
+      gather(flatten(x, first), first, flatten(places, first)).view(places.shape());
+  return {as_result(x.dim() == 4 && first == 2 ? maxima.contiguous(format_of(x)) : maxima), {}};
 }
 
 }  // namespace
