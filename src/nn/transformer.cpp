@@ -1,5 +1,7 @@
 #include "retape/nn/transformer.h"
 
+#include <cmath>
+
 #include "retape/creation.h"
 #include "retape/nn/init.h"
 
