@@ -7,8 +7,19 @@
 namespace retape {
 namespace {
 
-// A kernel that reads more exposed memory than this runs at once, to avoid the copy.
-constexpr int64_t most_copied_bytes = 1 << 20;
+int64_t span_in_bytes(const kernel::Operand& operand) {
+  return extent(operand).size() * itemsize(operand.dtype);
+}
+
+// Exposed memory is copied if it is small, or small beside another operand, as a batch of images is
+// beside their first layer. Otherwise the kernel runs at once.
+bool is_worth_copying(const Launch& launch, const kernel::Operand& exposed) {
+  const int64_t bytes = span_in_bytes(exposed);
+  const auto dwarfs = [&](const kernel::Operand& other) {
+    return span_in_bytes(other) / 4 >= bytes;
+  };
+  return bytes <= 1 << 20 || std::ranges::any_of(launch.operands(), dwarfs);
+}
 
 bool is_ready(const Launch& launch, std::size_t operand) {
   return !has_to_wait(*launch.storage(operand), launch.operands()[operand].is_written());
@@ -74,8 +85,7 @@ bool can_wait(const Launch& launch) {
     if (operand.device != cpu || storage.is_part()) return false;
     if (!storage.data() && !storage.is_deferred) return false;
     if (!storage.is_exposed()) continue;
-    if (operand.is_written()) return false;
-    if (extent(operand).size() * itemsize(operand.dtype) > most_copied_bytes) return false;
+    if (operand.is_written() || !is_worth_copying(launch, operand)) return false;
   }
   if (kernel::checks_data(launch.primitive()) && !will_pass(launch)) return false;
   return !is_index_arithmetic(launch);

@@ -7,6 +7,7 @@
 #include "core/host.h"
 #include "dispatch/can_wait.h"
 #include "dispatch/context.h"
+#include "retape/config.h"
 
 namespace retape {
 namespace {
@@ -133,7 +134,7 @@ void Queue::add(Launch& launch) {
   const kernel::Operands operands = launch.operands();
   const auto is_large = [](const Layout& x) { return product(x.shape) >= least_costed_elements; };
   if (planner_->expects_long_work && std::ranges::any_of(operands, is_large)) {
-    work_ += prepare(launch.primitive(), operands)->cost;
+    work_ += prepare(launch.primitive(), operands)->cost / get_num_threads();
   }
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Ref<Storage>& storage = launch.storages_[i];

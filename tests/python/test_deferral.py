@@ -129,6 +129,22 @@ def test_many_lengths_take_no_more_memory_than_the_longest():
     assert peak(retape.compile, [*range(300, 401, 5)] * 4) <= 1.1 * longest
 
 
+def test_a_large_batch_from_numpy_does_not_cut_the_plan_in_two():
+    images = np.random.default_rng(0).standard_normal((300, 1, 32, 32), np.float32)
+    conv, log = nn.Conv2d(1, 8, 3), []
+
+    def step(x):
+        log.append(0)
+        y = F.max_pool2d(conv(x).relu(), 2).detach()
+        images[0] += 1  # The kernels that are still queued must not see this.
+        return y
+
+    expected = F.max_pool2d(conv(retape.tensor(images)).relu(), 2)
+    compiled = retape.compile(step)
+    assert_same(compiled(retape.from_numpy(images)), expected)
+    assert "conv2d+relu" in compiled.explain()
+
+
 @pytest.mark.parametrize("pure", [False, True])
 def test_a_checkpoint_saves_memory_in_a_plan(pure):
     def block(x):
