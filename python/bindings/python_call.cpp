@@ -28,7 +28,7 @@ std::string_view obstacle_in(const Flattener& result) {
 class Proven final : public detail::Purity {
  public:
   explicit Proven(py::handle proof)
-      : proof_(hold(proof.ptr())), snapshot_(proof.attr("snapshot").cast<const Snapshot&>()) {}
+      : proof_(hold(proof.ptr())), snapshot_(*proof.attr("snapshot").cast<const Snapshot*>()) {}
 
   // A recording sees stand-ins for the arguments, which are not the tensors that it reaches.
   bool reaches_an_argument(const detail::Call& call) const {
