@@ -48,7 +48,7 @@ ORDERS = [
 @pytest.mark.parametrize("order", ORDERS, ids="-".join)
 def test_libraries_compute_rightly_whichever_is_imported_first(order, request):
     if "torch" in order:
-        request.getfixturevalue("torch")
+        request.getfixturevalue("needs_torch")
     if "sklearn" in order and not importlib.util.find_spec("sklearn"):
         pytest.skip("scikit-learn is not installed")
     start = f"""
