@@ -62,6 +62,12 @@ PLACES = {
     "a function's attribute": ("f = lambda x: x * f.k; f.k = 2", "f.k = 3"),
     "replaced code": ("g = lambda: 2; f = lambda x: x * g()", "g.__code__ = (lambda: 3).__code__"),
     "a shadowed built-in": ("f = lambda x: x * abs(-2)", "abs = lambda _: 3"),
+    "a global called `vars`": ("vars = [2]; f = lambda x: x * vars[0]", "vars[0] = 3"),
+    "a shadowed `getattr`": ("f = lambda x: x * getattr(2, 'real')", "getattr = lambda *_: 3"),
+    "a function's name": (
+        "def ab(): pass\nf = lambda x: x * len(ab.__name__)",
+        "ab.__name__ = 'abc'",
+    ),
     "a class's attribute": ("class A: k = 2\na = A(); f = lambda x: x * a.k", "A.k = 3"),
     "an attribute that hides one": ("class A: k = 2\na = A(); f = lambda x: x * a.k", "a.k = 3"),
     "another class": (
@@ -81,6 +87,21 @@ PLACES = {
         "class A: pass\na = A(); a.k = 2; get = lambda o, name: getattr(o, name, None)\n"
         "f = lambda x: x * get(a, 'k')",
         "a.k = 3",
+    ),
+    "a name beside a call with a literal": (
+        "class A: pass\na = A(); a.k = 2; name = 'k'; find = lambda key: a\n"
+        "f = lambda x: x * getattr(find('a'), name)",
+        "a.k = 3",
+    ),
+    "a name with a string as its default": (
+        "class A: pass\na = A(); a.k = 2; get = lambda o, name: getattr(o, name, 'none')\n"
+        "f = lambda x: x * get(a, 'k')",
+        "a.k = 3",
+    ),
+    "the names that `map` gives to `getattr`": (
+        "class A: pass\na = A(); a.j = a.k = 1; both = [a, a]\n"
+        "f = lambda x: x * sum(map(getattr, both, 'jk'))",
+        "a.k = 2",
     ),
     "a Python module": (
         "import types; m = types.ModuleType('m'); m.k = 2; f = lambda x: x * m.k",
@@ -127,6 +148,7 @@ def test_a_replay_notices_a_change_to(source, change):
         "f = lambda x: x.max(0).values",
         "m = nn.Sequential(scaler(2)); f = lambda x: m(x) * getattr(m[0], 'scale', 1)",
         "m = scaler(2); m.loss = iter([]); f = lambda x: {'loss': m(x)}",
+        "m = scaler(2); m.log = iter([]); f = lambda x, m=m: m(x) * getattr(m, 'scale', 1)",
         "import enum; Mode = enum.Enum('Mode', 'a b'); f = lambda x: x * Mode.b.value",
         "import numpy as np; f = lambda x: x * np.sqrt(2) * np.pi",
         "m = scaler(2); f = lambda x: retape.utils.checkpoint.checkpoint(m, x).backward()",
@@ -164,6 +186,7 @@ OBSTACLES = {
     "`m.on` changes in": "m = nn.ReLU(); m.on = 1\ndef f(x): m.on = 0; m(x); m.on = 1",
     "`stack` changes in": "stack = []\ndef f(x): stack.append(x); return stack.pop() * 2",
     "`id`": "f = lambda x: x * (id(x) > 0)",
+    "`__defaults__`": "g = lambda k=2: k; f = lambda x: x * g.__defaults__[0]",
     "item()": "f = lambda x: x * x.item()",
     "exceptions": "def f(x):\n try: return x * 2\n except IndexError: return x",
     "`m.loss` changes": "m = nn.Module()\ndef f(x): m.loss = x * 2; return m.loss",

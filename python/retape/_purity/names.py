@@ -22,15 +22,13 @@ _REFLECTIVE_ATTRIBUTES = (
 
 #: Attributes and instructions that lead to what the walk doesn't follow.
 _INTROSPECTION = re.compile(
-    r"__(globals|closure|builtins|subclasses|traceback|reduce|reduce_ex|getstate)__|(gi|cr|ag)_frame"
+    r"__(globals|closure|builtins|code|defaults|kwdefaults|annotations|subclasses|traceback"
+    r"|reduce|reduce_ex|getstate)__|(gi|cr|ag)_frame"
 )
 _OBSTACLES = {"IMPORT_NAME": "has an import", "LOAD_BUILD_CLASS": "defines a class"}
 
-#: What follows the name `getattr` in `getattr(a.b, "c")` or `getattr(a.b, "c", None)`.
-_LITERAL_LOOKUP = re.compile(
-    r"(PUSH_NULL )?LOAD_(FAST\w*|DEREF|GLOBAL) (LOAD_ATTR )*LOAD_CONST "
-    r"(LOAD_(FAST\w*|DEREF|GLOBAL|CONST|SMALL_INT) )?(PRECALL|CALL|CALL_FUNCTION)\b"
-)
+#: Instructions that push a value for each `LOAD` in their names, and pop none.
+_PLAIN_LOAD = re.compile(r"LOAD_(FAST\w*|DEREF|GLOBAL|SMALL_INT)")
 
 
 @dataclass
@@ -117,24 +115,46 @@ def _note(names: Names, instruction: dis.Instruction, following: list[dis.Instru
         _note_attribute(names, name)
     elif opname.endswith(("DEREF", "_CLOSURE")):
         names.cells.add(name)
-    elif instruction.opcode not in dis.hasname:
-        return
-    elif name in ("id", "hash"):
-        names.obstacle = f"uses `{name}`"  # A recording sees stand-ins for the arguments.
-        names.globals.add(name)
-    elif name not in REFLECTION:
-        names.globals.add(name)
-    elif name == "vars" or not _LITERAL_LOOKUP.match(" ".join(op.opname for op in following)):
-        names.is_reflective = True
+    elif instruction.opcode in dis.hasname:
+        _note_global(names, name, following)
     else:
-        literal = str(next(op.argval for op in following if op.opname == "LOAD_CONST"))
-        _note_attribute(names, literal)
-        names.passed_on.add(literal)
+        return
 
     if following and _is_attribute(following[0]):
         names.chains.add((name, following[0].argval))
     elif opname.startswith("LOAD_") and opname != "LOAD_CLOSURE":
         names.passed_on.add(name)
+
+
+def _note_global(names: Names, name: str, following: list[dis.Instruction]) -> None:
+    names.globals.add(name)
+    if name in ("id", "hash"):
+        names.obstacle = f"uses `{name}`"  # A recording sees stand-ins for the arguments.
+    elif name in REFLECTION:
+        if literal := _literal_name(following):
+            _note_attribute(names, literal)
+            names.passed_on.add(literal)
+        else:
+            names.is_reflective = True
+
+
+def _literal_name(following: list[dis.Instruction]) -> str | None:
+    """The "c" of `getattr(a.b, "c")` or `getattr(a.b, "c", None)`, from what follows `getattr`."""
+    arguments: list[object] = []  # None for any that is not a constant.
+    for op in following:
+        if op.opname in ("PRECALL", "CALL", "CALL_FUNCTION"):
+            # A call among the arguments takes fewer, and one that is given `getattr` takes more.
+            name = arguments[1] if op.arg == len(arguments) >= 2 else None
+            return name if isinstance(name, str) else None
+        if op.opname == "LOAD_CONST":
+            arguments.append(op.argval)
+        elif op.opname == "LOAD_ATTR" and arguments:
+            arguments[-1] = None
+        elif _PLAIN_LOAD.fullmatch(op.opname):
+            arguments += [None] * op.opname.count("LOAD")
+        elif op.opname != "PUSH_NULL":
+            break
+    return None
 
 
 def _note_attribute(names: Names, name: str) -> None:

@@ -140,9 +140,11 @@ class Walk:
         self._watch_attributes(function, path)
         codes = [id(code) for code in _code_within(function.__code__)]
         self.reached_code.update(codes)
-        if codes[0] not in self._trace.lines:
+        has_run = codes[0] in self._trace.lines
+        if has_run or self._names.attributes & {"__name__", "__qualname__", "__doc__"}:
+            self.snapshot.watch_referents(function)
+        if not has_run:
             return
-        self.snapshot.watch_referents(function)
         for key in self._names_of.keys() & codes:
             self._watch_globals(function.__globals__, self._names_of[key].globals)
         self.reach(function.__defaults__, f"{path}.__defaults__")
@@ -166,7 +168,8 @@ class Walk:
         self._watched_globals.update((id(namespace), name) for name in fresh)
         self._watch_keys(namespace, fresh, "")
         if namespace is not vars(builtins):
-            self._watch_globals(vars(builtins), set(fresh) - namespace.keys())
+            # Under their own names, `Names` has accounted for `getattr` and its like.
+            self._watch_globals(vars(builtins), set(fresh) - namespace.keys() - REFLECTION)
 
     def _watch_keys(self, namespace: dict[str, Any], names: list[str], path: str) -> None:
         self.paths.setdefault(id(namespace), path)
