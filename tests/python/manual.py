@@ -1,6 +1,7 @@
 """A page of the manual, and its blocks of code as programs."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -69,6 +70,7 @@ class Page:
         source = executable.with_suffix(".cpp")
         source.write_text(self.program())
         library = ["-L", BUILD, "-lretape", f"-Wl,-rpath,{BUILD}"]
+        library += shlex.split(os.environ.get("LDFLAGS", ""))  # As CMake takes them.
         subprocess.run([*compiler(), source, "-o", executable, *library], check=True)
         return executable
 
