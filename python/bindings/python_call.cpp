@@ -14,7 +14,15 @@ struct Contents {
 
   Contents() = default;
   explicit Contents(py::handle tree) { flattener.add(tree.ptr()); }
+
+  bool are(std::span<const Tensor> other_tensors, std::string_view other_key) const {
+    return key == other_key && !flattener.is_incomplete() &&
+           std::ranges::equal(tensors, other_tensors, &Tensor::is_same);
+  }
 };
+
+constexpr const char* changes_arguments =
+    "it changes a list, a dict or a tensor's attributes among its arguments";
 
 /// Why no replay could build a result like this one, or nothing.
 std::string_view obstacle_in(const Flattener& result) {
@@ -30,14 +38,10 @@ class Proven final : public detail::Purity {
   explicit Proven(py::handle proof)
       : proof_(hold(proof.ptr())), snapshot_(*proof.attr("snapshot").cast<const Snapshot*>()) {}
 
-  // A recording sees stand-ins for the arguments, which are not the tensors that it reaches.
-  bool reaches_an_argument(const detail::Call& call) const {
-    return std::ranges::any_of(call.arguments,
-                               [&](const Tensor& tensor) { return snapshot_.reaches(tensor); });
-  }
   bool holds(const detail::Call& call) const override {
-    return snapshot_.holds() && !reaches_an_argument(call);
+    return snapshot_.holds() && !static_cast<const PythonCall&>(call).has_argument_in(snapshot_);
   }
+  const Snapshot& snapshot() const { return snapshot_; }
   py::handle proof() const { return static_cast<PyObject*>(proof_.get()); }
 
  private:
@@ -94,6 +98,12 @@ std::pair<py::list, py::dict> PythonCall::map_arguments(
   return {positional, named};
 }
 
+bool PythonCall::has_argument_in(const Snapshot& snapshot) const {
+  const auto is_reached = [&](const auto& argument) { return snapshot.reaches(argument); };
+  return std::ranges::any_of(arguments, is_reached) ||
+         std::ranges::any_of(flattener_.mutable_containers(), is_reached);
+}
+
 void PythonCall::run() {
   result_ = steal(
       PyObject_Vectorcall(function_.ptr(), given_.values, given_.count_and_flag, given_.keywords));
@@ -103,10 +113,7 @@ detail::Verdict PythonCall::examine() {
   detail::Verdict verdict = prover_.is_none() ? run_on_trust() : run_with_prover();
   Contents after;
   flatten_arguments(after.flattener);
-  if (after.key != key || after.flattener.is_incomplete() ||
-      !std::ranges::equal(after.tensors, arguments, &Tensor::is_same)) {
-    return {nullptr, "it changes a list, a dict or a tensor's attributes among its arguments"};
-  }
+  if (!after.are(arguments, key)) return {nullptr, changes_arguments};
   const std::string_view in_result = obstacle_in(Contents(result_).flattener);
   return verdict.purity && !in_result.empty() ? detail::Verdict{nullptr, std::string(in_result)}
                                               : verdict;
@@ -121,7 +128,7 @@ detail::Verdict PythonCall::run_with_prover() {
   const py::object proof = found[1];
   if (py::isinstance<py::str>(proof)) return {nullptr, proof.cast<std::string>()};
   auto proven = std::make_shared<Proven>(proof);
-  if (proven->reaches_an_argument(*this)) {
+  if (has_argument_in(proven->snapshot())) {
     return {nullptr, "it can also reach one of its arguments by another name"};
   }
   return {std::move(proven)};
@@ -148,6 +155,8 @@ void PythonCall::invoke(std::span<const Tensor> tensors, const detail::Purity& p
   const auto [positional, named] =
       map_arguments([&](PyObject* value) { return map_leaves(value, stand_in); });
   const auto* proven = dynamic_cast<const Proven*>(&purity);
+  const py::tuple copies = py::make_tuple(positional, named);
+  const Contents before(copies);
   py::object returned;
   try {
     returned = proven ? proven->proof().attr("repeat")(function_, positional, named)
@@ -157,6 +166,8 @@ void PythonCall::invoke(std::span<const Tensor> tensors, const detail::Purity& p
     throw CompileError(text_of(error.value()));
   }
 
+  // A write that changed nothing during the proof may do so with these tensors, or in this mode.
+  if (!Contents(copies).are(before.tensors, before.key)) block_replay(changes_arguments);
   const Contents contents(returned);
   if (const auto reason = obstacle_in(contents.flattener); !reason.empty()) block_replay(reason);
   results.assign(contents.tensors.begin(), contents.tensors.end());

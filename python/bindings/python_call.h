@@ -8,6 +8,8 @@
 
 namespace retape::python {
 
+class Snapshot;
+
 /// The arguments of a vectorcall.
 struct GivenArguments {
   PyObject* const* values;
@@ -31,6 +33,10 @@ class PythonCall final : public detail::Call {
   void run() override;
   detail::Verdict examine() override;
   void invoke(std::span<const Tensor> tensors, const detail::Purity& purity) override;
+
+  /// Whether the snapshot has one of the tensors, lists or dicts among the arguments. A recording
+  /// sees stand-ins for those, which are not the ones that it reaches.
+  bool has_argument_in(const Snapshot& snapshot) const;
 
   /// A new reference.
   PyObject* result(bool was_replayed);

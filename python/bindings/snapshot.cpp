@@ -3,7 +3,9 @@
 #include <bit>
 
 #include "class.h"
+#include "core/fail.h"
 #include "core/internals.h"
+#include "dispatch/tracked.h"
 #include "table.h"
 
 namespace retape::python {
@@ -58,6 +60,10 @@ std::string_view fields_of(PyObject* object) {
   return {reinterpret_cast<const char*>(object + 1), end - sizeof(PyObject)};
 }
 
+std::string layout_text(const Tensor& tensor) {
+  return message(tensor.dtype(), tensor.device(), tensor.shape(), tensor.strides());
+}
+
 PyTypeObject* as_type(PyObject* type) { return reinterpret_cast<PyTypeObject*>(type); }
 
 }  // namespace
@@ -68,6 +74,11 @@ bool Snapshot::Slot::matches(PyObject* now) const {
 
 void Snapshot::begin(Kind kind, py::handle object) {
   checks_.push_back({kind, object.ptr(), Py_TYPE(object.ptr()), slots_.size()});
+  if (PyList_Check(object.ptr()) || PyDict_Check(object.ptr())) note_reached(object.ptr());
+}
+
+void Snapshot::note_reached(const void* address) {
+  reached_.insert(std::ranges::lower_bound(reached_, address), address);
 }
 
 void Snapshot::add_slot(PyObject* key, PyObject* value, bool is_watched) {
@@ -121,12 +132,32 @@ void Snapshot::watch_identity(py::handle object) {
   begin(Kind::identity, object);
   add_slot(nullptr, reference.ptr());
   if (!is_tensor(object.ptr())) return;
-  const void* tensor = &Internals::head(unwrap(object.ptr()));
-  tensors_.insert(std::ranges::lower_bound(tensors_, tensor), tensor);
+  const Tensor& tensor = unwrap(object.ptr());
+  checks_.back().version = tracked(tensor).revision;
+  checks_.back().tensor_layout = layout_text(tensor);
+  note_reached(&Internals::head(tensor));
+}
+
+void Snapshot::watch_result(py::handle function) {
+  keep(function);
+  begin(Kind::result, function);
+  add_slot(nullptr, function().ptr());
 }
 
 bool Snapshot::reaches(const Tensor& tensor) const {
-  return std::ranges::binary_search(tensors_, static_cast<const void*>(&Internals::head(tensor)));
+  return std::ranges::binary_search(reached_, static_cast<const void*>(&Internals::head(tensor)));
+}
+
+bool Snapshot::reaches(PyObject* container) const {
+  return std::ranges::binary_search(reached_, static_cast<const void*>(container));
+}
+
+bool Snapshot::has_layout(const Check& check) {
+  const Tensor& tensor = unwrap(check.object);
+  if (tracked(tensor).revision == check.version) return true;
+  if (layout_text(tensor) != check.tensor_layout) return false;
+  check.version = tracked(tensor).revision;
+  return true;
 }
 
 bool Snapshot::has_items(PyObject* dict, std::span<const Slot> slots, const Slot*& culprit) {
@@ -193,7 +224,9 @@ bool Snapshot::passes(const Check& check, std::span<const Slot> slots, const Slo
       return PyType_Check(object) && check.version != 0 &&
              as_type(object)->tp_version_tag == check.version;
     case Kind::identity:
-      return reinterpret_cast<PyWeakReference*>(slots[0].value)->wr_object == object;
+      return reinterpret_cast<PyWeakReference*>(slots[0].value)->wr_object == object &&
+             (check.tensor_layout.empty() || has_layout(check));
+    case Kind::result: return slots[0].matches(py::handle(object)().ptr());
   }
   return false;
 }
@@ -228,6 +261,7 @@ const Area area([](Table& table) {
       .def("watch_keys", &Snapshot::watch_keys)
       .def("watch_class", &Snapshot::watch_class)
       .def("watch_identity", &Snapshot::watch_identity)
+      .def("watch_result", &Snapshot::watch_result)
       .def("keep", &Snapshot::keep)
       .def("change", &Snapshot::change)
       .def("__len__", &Snapshot::size);

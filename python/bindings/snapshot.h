@@ -27,8 +27,11 @@ class Snapshot {
   void watch_keys(py::handle dict, const py::list& keys);
   /// The attributes of a class and of its bases.
   void watch_class(py::handle type);
-  /// That it is this very object, for one whose state is in C++.
+  /// That it is this very object, for one whose state is in C++. A tensor must also keep its layout
+  /// and device, which code can read without an op.
   void watch_identity(py::handle object);
+  /// The plain value that a built-in function returns, given no arguments.
+  void watch_result(py::handle function);
   /// The same for an immutable value.
   void keep(py::handle value) { kept_.push_back(borrow(value.ptr())); }
 
@@ -38,10 +41,12 @@ class Snapshot {
   py::object change() const;
 
   bool reaches(const Tensor& tensor) const;
+  /// For a list or a dict.
+  bool reaches(PyObject* container) const;
   std::size_t size() const { return checks_.size() + slots_.size(); }
 
  private:
-  enum class Kind : std::uint8_t { referents, items, attributes, keys, version, identity };
+  enum class Kind : std::uint8_t { referents, items, attributes, keys, version, identity, result };
 
   struct Slot {
     PyObject* key;
@@ -59,12 +64,13 @@ class Snapshot {
     PyTypeObject* type;
     std::size_t first_slot;
     std::size_t slot_count = 0;
-    unsigned version = 0;
+    mutable unsigned version = 0;  // A class's, or a tensor's revision.
     // Shortcuts past the slots: the fields of an object that has its referents in itself, or the
     // version of the dict that the slots are of.
     std::string fields = {};
     mutable DictVersion dict_version = {};
     mutable PyObject** own_dict = nullptr;
+    std::string tensor_layout = {};
   };
 
   struct Change {
@@ -74,16 +80,18 @@ class Snapshot {
 
   void begin(Kind kind, py::handle object);
   void add_slot(PyObject* key, PyObject* value, bool is_watched = true);
+  void note_reached(const void* address);
   std::optional<Change> first_change() const;
   static bool is_untouched(const Check& check);
   static bool passes(const Check& check, std::span<const Slot> slots, const Slot*& culprit);
   static bool has_items(PyObject* dict, std::span<const Slot> slots, const Slot*& culprit);
+  static bool has_layout(const Check& check);
   static bool has_referents(PyObject* object, std::span<const Slot> slots);
 
   std::vector<Check> checks_;
   std::vector<Slot> slots_;
   std::vector<py::object> kept_;
-  std::vector<const void*> tensors_;  // Ascending.
+  std::vector<const void*> reached_;  // The tensors, lists and dicts, ascending.
 };
 
 }  // namespace retape::python

@@ -26,6 +26,8 @@ class Flattener {
   /// The parts other than tensors, plain values and containers, and the classes of those that are
   /// not built in. The key has their addresses.
   std::span<PyObject* const> objects() const { return objects_; }
+  /// The lists and dicts.
+  const std::pmr::set<PyObject*>& mutable_containers() const { return mutable_containers_; }
   /// Whether one of the `objects` is not a class.
   bool has_instances() const;
   /// Whether a tensor has attributes or is a dict's key, a list or a dict comes twice, or the

@@ -11,6 +11,7 @@ import pytest
 
 import retape
 from retape import nn, optim
+from retape._purity.tracing import Trace
 from support import assert_same, gear_of
 
 CALLS = 5  # Enough to reach the replayed gear, and to stay there for a call.
@@ -125,6 +126,37 @@ PLACES = {
         "a.k = 2",
     ),
     "a literal name": ("class A: pass\na = A(); f = lambda x: x * getattr(a, 'k', 2)", "a.k = 3"),
+    "a layer's setting": (
+        "m = nn.Upsample(scale_factor=2); f = lambda x: m(x[None, None]).sum()",
+        "m.scale_factor = 3",
+    ),
+    "a layer's list of sizes": (
+        "m = nn.AdaptiveAvgPool1d([2]); f = lambda x: m(x[None]).sum()",
+        "m.output_size[0] = 3",
+    ),
+    "a number among parameters": (
+        "m = nn.ParameterDict({'k': 2.0}); f = lambda x: x * m['k']",
+        "m['k'] = 3.0",
+    ),
+    "a parameter that was None": (
+        "m = nn.ParameterList([None]); f = lambda x: x * (m[0] is not None) + 2",
+        "m[0] = nn.Parameter(retape.ones(1))",
+    ),
+    "a scheduler's state": (
+        "o = retape.optim.SGD([nn.Parameter(retape.ones(1))], lr=1)\n"
+        "s = retape.optim.lr_scheduler.StepLR(o, 2); f = lambda x: x * s.state_dict()['step_size']",
+        "s.step_size = 3",
+    ),
+    "the dtype of a tensor that no op takes": (
+        "m = nn.Linear(1, 1); f = lambda x: x * (1 + m.weight.element_size() // 4)",
+        "m.double()",
+    ),
+    "its shape": ("w = retape.ones(2); f = lambda x: x * len(w)", "w.data = retape.ones(3)"),
+    "its axes": ("w = retape.ones(1, 1); f = lambda x: x * w.dim()", "w.unsqueeze_(0)"),
+    "an abstract class's registry": (
+        "import abc\nclass B(abc.ABC): pass\nf = lambda x: x * (2 + isinstance(1, B))",
+        "B.register(int)",
+    ),
     "a training flag": (
         "m = nn.Identity(); k = [3]; f = lambda x: x * 2 if m.training else x * k[0]",
         "m.eval()",
@@ -290,6 +322,47 @@ def test_one_list_passed_twice_is_told_from_two_equal_ones():
     one = [retape.ones(1)]
     assert [compiled(one, one.copy()).item() for _ in range(CALLS)] == [3] * CALLS
     assert compiled(one, one).item() == 2
+
+
+def test_a_list_that_is_passed_is_told_from_an_equal_one_that_is_reached():
+    default = [1]
+    compiled = retape.compile(lambda x, sizes: x * (2 if sizes is default else 3))
+    assert [compiled(retape.ones(1), [1]).item() for _ in range(CALLS)] == [3] * CALLS
+    assert {compiled(retape.ones(1), default).item() for _ in range(40)} == {2}
+
+
+def test_a_dict_that_is_passed_and_kept_is_the_callers_own():
+    holder, settings = nn.Module(), {"k": 1}
+    compiled = retape.compile(lambda x, given: setattr(holder, "given", given) or x * 2)
+    for _ in range(CALLS):
+        compiled(retape.ones(1), settings)
+        assert holder.given is settings
+
+
+@pytest.mark.parametrize("pure", [False, True])
+def test_a_write_to_an_argument_counts_though_it_changed_nothing_at_first(pure):
+    def difference(state, x):
+        previous, state["previous"] = state["previous"], x
+        return x - previous
+
+    compiled, zero = retape.compile(difference, pure=pure), retape.zeros(1)
+    state = {"previous": zero}
+    assert [compiled(state, zero).item() for _ in range(CALLS)] == [0] * CALLS
+    assert [compiled(state, zero + i + 1).item() for i in range(CALLS)] == [1] * CALLS
+
+
+def test_a_branch_within_a_line_is_seen_after_calls_that_were_not_traced():
+    def choose(flag):
+        return 1 if flag else 2
+
+    def places(flag):
+        choose(flag)
+        trace = Trace(None)
+        trace.run(choose, [flag], {})
+        return trace.lines
+
+    assert places(True).are_among(places(True))
+    assert not places(True).are_among(places(False))
 
 
 def test_each_call_of_a_custom_function_has_a_context_of_its_own():

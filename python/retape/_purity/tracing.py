@@ -29,7 +29,8 @@ def _place(frame: FrameType, event: str) -> int:
     return ~frame.f_lasti if event == "opcode" else frame.f_lineno
 
 
-def _choose_events(frame: FrameType) -> None:
+def _follow(frame: FrameType, tracer: _Tracer) -> None:
+    frame.f_trace = tracer  # From Python 3.13 on, a frame without one ignores the next line.
     frame.f_trace_opcodes = not native.is_own(frame.f_globals.get("__name__"))
 
 
@@ -64,7 +65,7 @@ class Lines(dict[int, tuple[CodeType, set[int]]]):
             if key not in self and key not in watched:
                 return None
             if event == "call":
-                _choose_events(frame)
+                _follow(frame, check)
             if key not in self or (
                 event in ("line", "opcode") and _place(frame, event) not in self[key][1]
             ):
@@ -101,7 +102,6 @@ class Trace:
             return self._await_return
         places = self.lines.setdefault(id(code), (code, set()))[1]
         self.globals[id(code)] = frame.f_globals
-        _choose_events(frame)
         may_have_written = False
 
         def note(frame: FrameType, event: str, _: Any) -> None:
@@ -116,6 +116,7 @@ class Trace:
                 if change and ~place in possible_writes(code):
                     may_have_written = change() is None
 
+        _follow(frame, note)
         return note
 
     def _await_return(self, frame: FrameType, event: str, _: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import builtins
 import contextlib
 from collections import deque
@@ -22,6 +23,7 @@ from retape._purity import native
 from retape._purity.names import REFLECTION, Names, catches_exceptions, names_on
 from retape._purity.tracing import Trace
 from retape._types import Stateful
+from retape.nn import Module
 
 # Checking a snapshot must cost far less than running the lines that it stands for.
 _SLOTS_ALWAYS_ALLOWED = 2000
@@ -75,14 +77,16 @@ class Walk:
 
         self._names_of = {key: names_on(*entry) for key, entry in trace.lines.items()}
         self._names = Names(cells={"__class__"})
-        self._lists_parts = False
+        #: The ids of the globals of retape's code that computes the names of attributes.
+        self._reflective_files: set[int] = set()
         for key, names in self._names_of.items():
-            self._admit(trace.lines[key][0], trace.globals[key].get("__name__"), names)
+            self._admit(trace.lines[key][0], trace.globals[key], names)
 
-    def _admit(self, code: CodeType, module: object, names: Names) -> None:
+    def _admit(self, code: CodeType, namespace: dict[str, Any], names: Names) -> None:
+        module = namespace.get("__name__")
         if native.is_own(module):
-            # retape computes no names of attributes but those of a module's parts.
-            self._lists_parts |= names.is_reflective
+            if names.is_reflective:
+                self._reflective_files.add(id(namespace))
             names.is_reflective, names.obstacle = False, ""
             names.attributes |= names.strings
             names.passed_on |= names.strings
@@ -197,6 +201,9 @@ class Walk:
             raise Obstacle(f"it uses `{function.__name__}` under the name `{path}`")
         if native.is_pure_function(function):
             self.snapshot.keep(function)
+            if function.__module__ == "_abc":  # `register` changes what `isinstance` says.
+                self.paths[id(abc.get_cache_token)] = "abc.get_cache_token()"
+                self.snapshot.watch_result(abc.get_cache_token)
         elif owner is None or type(owner) is ModuleType:
             raise Obstacle(f"it calls `{path}`")
         else:
@@ -271,15 +278,27 @@ class Walk:
             self.reach(key, f"a key of {path}")
             self.reach(item, f"{path}[{key!r}]" if type(key) in (str, int) else f"{path}[...]")
 
-    def _watch_attributes(self, value: object, path: str) -> None:
+    def _attributes_used(self, value: object) -> set[str] | None:
+        """None stands for all."""
+        kind = type(value)
         # Comparing or printing a namespace reads all its attributes, in C.
-        uses_all = self._names.is_reflective or issubclass(type(value), SimpleNamespace)
-        names: set[str] | None = None if uses_all else self._names.attributes
-        if names is not None and self._lists_parts and issubclass(type(value), Stateful):
-            own = object.__getattribute__(value, "__dict__").items()
-            names = names | {
-                name for name, part in own if issubclass(type(part), Tensor | Stateful)
-            }
+        if self._names.is_reflective or issubclass(kind, SimpleNamespace):
+            return None
+        if not self._reflective_files:
+            return self._names.attributes
+        # retape computes the names of a module's parts, and of any attribute in its class's file.
+        if any(self._is_in_reflective_file(b) for b in kind.__mro__ if b not in Module.__mro__):
+            return None
+        own = object.__getattribute__(value, "__dict__") if issubclass(kind, Stateful) else {}
+        parts = {name for name, part in own.items() if issubclass(type(part), Tensor | Stateful)}
+        return self._names.attributes | parts
+
+    def _is_in_reflective_file(self, kind: type) -> bool:
+        methods = (part for part in vars(kind).values() if type(part) is FunctionType)
+        return any(id(method.__globals__) in self._reflective_files for method in methods)
+
+    def _watch_attributes(self, value: object, path: str) -> None:
+        names = self._attributes_used(value)
         for name, part in list(self.snapshot.watch_attributes(value, names).items()):
             if names is None or name in names:
                 self.reach(part, _join(path, str(name)), name)
