@@ -39,7 +39,7 @@ class Proven final : public detail::Purity {
       : proof_(hold(proof.ptr())), snapshot_(*proof.attr("snapshot").cast<const Snapshot*>()) {}
 
   bool holds(const detail::Call& call) const override {
-    return snapshot_.holds() && !static_cast<const PythonCall&>(call).has_argument_in(snapshot_);
+    return snapshot_.holds() && !static_cast<const PythonCall&>(call).has_input_in(snapshot_);
   }
   const Snapshot& snapshot() const { return snapshot_; }
   py::handle proof() const { return static_cast<PyObject*>(proof_.get()); }
@@ -98,10 +98,11 @@ std::pair<py::list, py::dict> PythonCall::map_arguments(
   return {positional, named};
 }
 
-bool PythonCall::has_argument_in(const Snapshot& snapshot) const {
+bool PythonCall::has_input_in(const Snapshot& snapshot) const {
   const auto is_reached = [&](const auto& argument) { return snapshot.reaches(argument); };
   return std::ranges::any_of(arguments, is_reached) ||
-         std::ranges::any_of(flattener_.mutable_containers(), is_reached);
+         std::ranges::any_of(flattener_.mutable_containers(), is_reached) ||
+         snapshot.reaches_a_gradient(arguments);
 }
 
 void PythonCall::run() {
@@ -128,8 +129,8 @@ detail::Verdict PythonCall::run_with_prover() {
   const py::object proof = found[1];
   if (py::isinstance<py::str>(proof)) return {nullptr, proof.cast<std::string>()};
   auto proven = std::make_shared<Proven>(proof);
-  if (has_argument_in(proven->snapshot())) {
-    return {nullptr, "it can also reach one of its arguments by another name"};
+  if (has_input_in(proven->snapshot())) {
+    return {nullptr, "it can also reach an argument or a gradient by another name"};
   }
   return {std::move(proven)};
 }

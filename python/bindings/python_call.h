@@ -34,9 +34,9 @@ class PythonCall final : public detail::Call {
   detail::Verdict examine() override;
   void invoke(std::span<const Tensor> tensors, const detail::Purity& purity) override;
 
-  /// Whether the snapshot has one of the tensors, lists or dicts among the arguments. A recording
-  /// sees stand-ins for those, which are not the ones that it reaches.
-  bool has_argument_in(const Snapshot& snapshot) const;
+  /// Whether the snapshot has one of the tensors, lists or dicts among the arguments, or a
+  /// gradient. A recording sees stand-ins for those, which are not the ones that it reaches.
+  bool has_input_in(const Snapshot& snapshot) const;
 
   /// A new reference.
   PyObject* result(bool was_replayed);

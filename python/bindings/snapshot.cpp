@@ -5,6 +5,7 @@
 #include "class.h"
 #include "core/fail.h"
 #include "core/internals.h"
+#include "dispatch/history.h"
 #include "dispatch/tracked.h"
 #include "table.h"
 
@@ -152,6 +153,18 @@ bool Snapshot::reaches(PyObject* container) const {
   return std::ranges::binary_search(reached_, static_cast<const void*>(container));
 }
 
+bool Snapshot::reaches_a_gradient(std::span<const Tensor> arguments) const {
+  if (!reads_gradients_) return false;
+  const auto has_one = [&](const Tensor& tensor) {
+    const Leaf* leaf = find_leaf(tensor);
+    return leaf && leaf->stored_grad.defined() && reaches(leaf->stored_grad);
+  };
+  return std::ranges::any_of(arguments, has_one) ||
+         std::ranges::any_of(checks_, [&](const Check& check) {
+           return !check.tensor_layout.empty() && has_one(unwrap(check.object));
+         });
+}
+
 bool Snapshot::has_layout(const Check& check) {
   const Tensor& tensor = unwrap(check.object);
   if (tracked(tensor).revision == check.version) return true;
@@ -262,6 +275,7 @@ const Area area([](Table& table) {
       .def("watch_class", &Snapshot::watch_class)
       .def("watch_identity", &Snapshot::watch_identity)
       .def("watch_result", &Snapshot::watch_result)
+      .def("note_reads_of_gradients", &Snapshot::note_reads_of_gradients)
       .def("keep", &Snapshot::keep)
       .def("change", &Snapshot::change)
       .def("__len__", &Snapshot::size);

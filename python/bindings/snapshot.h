@@ -32,8 +32,11 @@ class Snapshot {
   void watch_identity(py::handle object);
   /// The plain value that a built-in function returns, given no arguments.
   void watch_result(py::handle function);
-  /// The same for an immutable value.
+  /// Keeps an immutable value alive.
   void keep(py::handle value) { kept_.push_back(borrow(value.ptr())); }
+
+  /// The code has `.grad`. If not, it can't tell that a tensor is a gradient.
+  void note_reads_of_gradients() { reads_gradients_ = true; }
 
   /// Runs no Python code.
   bool holds() const { return !first_change(); }
@@ -43,6 +46,8 @@ class Snapshot {
   bool reaches(const Tensor& tensor) const;
   /// For a list or a dict.
   bool reaches(PyObject* container) const;
+  /// Whether it reaches the gradient of one of its tensors, or of an argument. It must hold.
+  bool reaches_a_gradient(std::span<const Tensor> arguments) const;
   std::size_t size() const { return checks_.size() + slots_.size(); }
 
  private:
@@ -92,6 +97,7 @@ class Snapshot {
   std::vector<Slot> slots_;
   std::vector<py::object> kept_;
   std::vector<const void*> reached_;  // The tensors, lists and dicts, ascending.
+  bool reads_gradients_ = false;
 };
 
 }  // namespace retape::python

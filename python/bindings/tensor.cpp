@@ -3,7 +3,7 @@
 #include "core/host.h"
 #include "core/sizes.h"
 #include "core/tensor_impl.h"
-#include "dispatch/context.h"
+#include "dispatch/recorder.h"
 #include "table.h"
 
 namespace retape::python {
@@ -50,14 +50,20 @@ Tensor data_of(Self self) {
 }
 
 int64_t storage_offset(Self self) {
+  note_use(self);
   if (impl(self).storage->is_part()) block_replay("it asks for an argument's storage_offset");
   return self.storage_offset();
 }
 
-void set_data(Self self, const Tensor& data) {
-  // `x.data += y` ends by assigning the same elements back.
-  const bool same = impl(self).storage == impl(data).storage && layout_of(self) == layout_of(data);
-  if (!same) self.set_data(data);
+bool is_set_to(Self self, Self other) {
+  note_use(self);
+  note_use(other);
+  const Ref<Storage>& own = impl(self).storage;
+  const Ref<Storage>& others = impl(other).storage;
+  if (own != others && (own->is_part() || others->is_part())) {
+    block_replay("it asks whether an argument shares its storage");
+  }
+  return own == others && layout_of(self) == layout_of(other);
 }
 
 bool truth(Self self) {
@@ -162,16 +168,14 @@ void bind_conversions(Table& table) {
 
 void bind_values(Table& table) {
   table.property("data: The same elements, off the tape. Assigning a tensor replaces them.",
-                 data_of, set_data);
+                 data_of, [](Self self, const Tensor& data) { self.set_data(data); });
   table.method("data_ptr(self)", [](Self self) -> int64_t {
     return reinterpret_cast<std::intptr_t>(self.data_ptr());
   });
   table.method(
       "is_set_to(self, tensor): Whether both tensors view the same storage, with the same offset, "
       "shape, strides and dtype.",
-      [](Self self, Self other) {
-        return impl(self).storage == impl(other).storage && layout_of(self) == layout_of(other);
-      });
+      is_set_to);
   table.method("item(self)", [](Self self) { return self.item(); });
   table.method("__bool__(self)", truth);
   table.method("__int__(self)", to_integer);

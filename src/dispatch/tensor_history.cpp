@@ -43,7 +43,10 @@ const Tensor& Tensor::requires_grad_(bool requires_grad) const {
   return *this;
 }
 
-bool Tensor::retains_grad() const { return static_cast<bool>(impl(*this).retained); }
+bool Tensor::retains_grad() const {
+  note_use(*this);
+  return static_cast<bool>(impl(*this).retained);
+}
 
 Tensor Tensor::grad() const {
   if (retains_grad()) return static_cast<Leaf&>(*impl(*this).retained).grad();
@@ -82,6 +85,9 @@ std::string Tensor::grad_fn_name() const {
 void Tensor::set_data(const Tensor& data) const {
   TensorImpl& self = impl(*this);
   const TensorImpl& other = impl(data);
+  note_use(*this);
+  note_use(data);
+  // `x.data += y` ends by assigning the same elements back.
   if (self.storage == other.storage && self.layout == other.layout) return;
   if (ignores_writes(*this)) return;
   if (is_transformed(*this) || is_transformed(data)) {
@@ -97,7 +103,6 @@ void Tensor::set_data(const Tensor& data) const {
     fail<DtypeError>("data: a tensor that requires grad cannot hold ", data.dtype());
   }
   if (outlives_recording(*this)) block_replay("it gives a tensor other data");
-  note_use(data);
 
   edge_of(*this);  // Brings a view's node up to date before it loses its base.
   self.base = {};

@@ -92,6 +92,12 @@ bool Gearbox::State::record(Signature& signature, Call& call,
     signature.replays.forget(*purity);
     note_obstacle(obstacle.what());
     return false;
+  } catch (const std::exception&) {
+    // What comes before the error must take effect. Unless it was an interrupt, this throws it
+    // again.
+    call.results.clear();
+    defer(signature, call, false);
+    throw;
   }
   resources.note_plan(*plan->executable());
   // The function has left something behind after all, so this run must be the call.

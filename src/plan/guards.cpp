@@ -30,6 +30,14 @@ bool clashes(const MemoryRange& range, std::span<const MemoryRange> others) {
 
 }  // namespace
 
+std::string_view obstacle_in(const Tensor& input) {
+  if (impl(input).retained) return "an argument retains its gradient";
+  if (impl(input).untracked_view && impl(whole_of(input)).requires_grad) {
+    return "an argument is a view, made under no_grad, of a tensor that requires grad";
+  }
+  return {};
+}
+
 InputType InputType::of(const Tensor& tensor) {
   if (!tensor.defined()) return {};
   return {true,
@@ -49,7 +57,8 @@ bool InputType::matches(const Tensor& tensor) const {
   return tensor.dtype() == dtype && tensor.shape() == shape && tensor.strides() == strides &&
          tensor.device() == device && impl(tensor).storage->read_only == read_only &&
          impl(tensor).spares_saved == spares_saved && is_on_tape(tensor) == requires_grad &&
-         plan::is_leaf(tensor) == is_leaf && autograd::has_hooks(tensor) == has_hooks;
+         plan::is_leaf(tensor) == is_leaf && autograd::has_hooks(tensor) == has_hooks &&
+         obstacle_in(tensor).empty();
 }
 
 Captured::Captured(const Tensor& tensor)

@@ -13,6 +13,9 @@
 
 namespace retape::plan {
 
+/// Why no stand-in would behave as this input does, or nothing.
+std::string_view obstacle_in(const Tensor& input);
+
 /// All that a step can tell about an input without reading it.
 struct InputType {
   bool defined = false;

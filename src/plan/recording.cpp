@@ -24,7 +24,10 @@ class InputNode final : public Node {
  public:
   explicit InputNode(const Tensor& input) { outputs.emplace_back(input); }
 
-  std::string name() const override { return "argument"; }
+  std::string name() const override {
+    block_replay("it asks which op made an argument");
+    return "argument";
+  }
   void backward(Backward& /*pass*/) const override {}
   Ref<Node> copy() const override { return Ref<InputNode>::make(*this); }
 };
@@ -176,6 +179,7 @@ class StepRecorder final : public Recorder, Provenance {
   }
 
   Tensor stand_in_for(const Tensor& input, int index) {
+    if (const std::string_view reason = obstacle_in(input); !reason.empty()) block_replay(reason);
     settle("compile", *impl(input).storage, false);
     Layout layout = layout_of(input);
     const Extent elements = extent(layout);
