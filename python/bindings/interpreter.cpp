@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/host.h"
+#include "dispatch/context.h"
 #include "retape/error.h"
 #include "retape/io.h"
 
@@ -41,6 +42,7 @@ PyTypeObject* import_class(const char* module, const char* name) {
 }
 
 void warn_through_python(const std::string& text) {
+  block_replay("an op gives a warning");
   const py::gil_scoped_acquire gil;
   if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 1) < 0) throw_pending();
 }

@@ -1,6 +1,6 @@
 #include "python_call.h"
 
-#include "dispatch/context.h"
+#include "dispatch/recorder.h"
 #include "snapshot.h"
 
 namespace retape::python {
@@ -174,7 +174,7 @@ void PythonCall::invoke(std::span<const Tensor> tensors, const detail::Purity& p
   results.assign(contents.tensors.begin(), contents.tensors.end());
   const auto outline = [](PyObject* leaf) {
     // A replay makes plain tensors. A tensor that the function captures is returned as it is.
-    const bool is_new = is_tensor(leaf) && Py_REFCNT(leaf) == 1;
+    const bool is_new = is_tensor(leaf) && context.recorder && context.recorder->made(unwrap(leaf));
     if (is_new && !Py_IS_TYPE(leaf, tensor_type)) block_replay("it returns a new Parameter");
     return borrow(is_tensor(leaf) ? Py_Ellipsis : leaf);
   };

@@ -263,6 +263,25 @@ py::object Snapshot::change() const {
                         found->key ? borrow(found->key) : py::none());
 }
 
+py::list Snapshot::watched() const {
+  py::list found;
+  if (!holds()) return found;
+  std::vector<py::object> objects;  // All are held before an allocation can collect one.
+  for (const Check& check : checks_) objects.push_back(borrow(check.object));
+  for (const Check& check : checks_) {
+    if (check.kind == Kind::identity || check.kind == Kind::result) continue;
+    py::list keys;
+    for (std::size_t i = 0; check.kind == Kind::keys && i < check.slot_count; ++i) {
+      keys.append(slots_[check.first_slot + i].key);
+    }
+    found.append(py::make_tuple(check.kind == Kind::attributes
+                                    ? steal(PyObject_GenericGetDict(check.object, nullptr))
+                                    : borrow(check.object),
+                                check.kind == Kind::keys ? py::object(keys) : py::none()));
+  }
+  return found;
+}
+
 namespace {
 
 const Area area([](Table& table) {
@@ -277,6 +296,7 @@ const Area area([](Table& table) {
       .def("watch_result", &Snapshot::watch_result)
       .def("note_reads_of_gradients", &Snapshot::note_reads_of_gradients)
       .def("keep", &Snapshot::keep)
+      .def("watched", &Snapshot::watched)
       .def("change", &Snapshot::change)
       .def("__len__", &Snapshot::size);
 });

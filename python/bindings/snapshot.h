@@ -42,6 +42,9 @@ class Snapshot {
   bool holds() const { return !first_change(); }
   /// None, or the id of an object that has changed, and the key at which it has if there is one.
   py::object change() const;
+  /// Each object that code could write to, with the keys that are watched or None for all of it. An
+  /// object's attributes come as its `__dict__`. It is empty unless the snapshot holds.
+  py::list watched() const;
 
   bool reaches(const Tensor& tensor) const;
   /// For a list or a dict.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Iterator
 from types import MethodType
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, cast, overload
 
 from retape import errors
 from retape._C import Compiled
@@ -64,6 +65,11 @@ class CompiledModule(Compiled[Any], Stateful):
 
     def __iter__(self) -> Iterator[Any]:
         yield from self._function
+
+    def __copy__(self) -> CompiledModule:
+        module, *options = cast("tuple[Any, ...]", self.__reduce__()[1])
+        copied: CompiledModule = CompiledModule(copy.copy(module), *options)
+        return copied
 
     def __repr__(self) -> str:
         return f"compile({self._function!r})"

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -13,14 +12,16 @@ from typing import Any
 from retape._C import Compiled, Tensor
 from retape.nn import Module
 
-_CONTAINERS = (dict, list, set, deque)
+CONTAINERS = (OrderedDict, dict, list, set, deque)
+
+Undo = Callable[[], object]
 
 
 def _contents(value: Any) -> Iterator[Any]:
     kind = type(value)
     if issubclass(kind, Compiled):
         yield value._function
-    elif issubclass(kind, (tuple, *_CONTAINERS)):
+    elif issubclass(kind, (tuple, *CONTAINERS)):
         yield from value.values() if issubclass(kind, dict) else value
     elif not issubclass(kind, type | ModuleType | FunctionType | MethodType | Tensor):
         with contextlib.suppress(AttributeError):
@@ -59,9 +60,28 @@ def _reached(roots: Iterable[Any], parts_of: Callable[[Any], Iterable[Any]]) -> 
     return list(found.values())
 
 
-def _ids_in(container: Any) -> list[int]:
-    values = container.values() if isinstance(container, dict) else ()
-    return [*map(id, container), *map(id, values)]
+def save_container(container: Any) -> Undo:
+    """A function that gives it its present contents back. Neither runs the code of a subclass."""
+    kind: Any = next(each for each in CONTAINERS if issubclass(type(container), each))
+
+    def contents() -> list[Any]:
+        if issubclass(kind, dict):
+            return [part for item in kind.items(container) for part in item]
+        return list(kind.__iter__(container))
+
+    before = contents()
+
+    def undo() -> None:
+        if list(map(id, contents())) == list(map(id, before)):
+            return
+        kind.clear(container)
+        if issubclass(kind, dict):
+            for key, value in zip(before[::2], before[1::2], strict=True):
+                kind.__setitem__(container, key, value)
+        else:
+            (set.update if kind is set else kind.extend)(container, before)
+
+    return undo
 
 
 def module_behind(function: object) -> Module:
@@ -77,11 +97,9 @@ def modules_restored(function: object) -> Iterator[None]:
     """
     reached = _reached([function], _contents_and_variables)
     within = _reached((each for each in reached if issubclass(type(each), Module)), _contents)
-    saved = [(each, copy.copy(each)) for each in within if issubclass(type(each), _CONTAINERS)]
+    saved = [save_container(each) for each in within if issubclass(type(each), CONTAINERS)]
     try:
         yield
     finally:
-        for container, before in saved:
-            if _ids_in(container) != _ids_in(before):
-                container.clear()
-                (container.update if isinstance(before, dict | set) else container.extend)(before)
+        for undo in saved:
+            undo()

@@ -1,9 +1,13 @@
 """A recording runs no kernel, and sees stand-ins for its inputs. A program can't tell."""
 
+import copy
+import warnings
+
 import pytest
 
 import retape
 from retape import errors, nn
+from support import gear_of
 
 CALLS = 6
 
@@ -117,3 +121,87 @@ def test_the_place_of_a_captured_tensor_is_followed(wrap):
     assert {place() for _ in range(CALLS)} == {(2, False)}
     second.data = first
     assert place() == (2, True)
+
+
+# What defines a count, and how the step names it.
+COUNTS = {
+    "an item": ("d = {'n': 0}", "d['n']"),
+    "an item of a subclass": (
+        "class D(dict): __getattr__ = dict.__getitem__\nd = D(n=0)",
+        "d['n']",
+    ),
+    "an element": ("d = [0]", "d[0]"),
+    "a global": ("n = 0", "n"),
+    "an attribute": ("a = nn.Identity(); a.n = 0", "a.n"),
+    "a slot": ("class A: __slots__ = ('n', 'unset')\na = A(); a.n = 0", "a.n"),
+}
+
+
+@pytest.mark.parametrize("then", ["pass", "if m.training: x = x * 2"])
+@pytest.mark.parametrize(("definition", "count"), COUNTS.values(), ids=COUNTS)
+def test_a_write_that_a_mode_turns_on_happens_once(definition, count, then):
+    scope = {"nn": nn, "m": nn.Identity().eval()}
+    exec(f"{definition}\ndef f(x):\n global n\n {count} += m.training\n {then}", scope)
+    compiled = retape.compile(scope["f"])
+    for _ in range(CALLS):
+        compiled(ones())
+    assert gear_of(compiled) == "replayed"
+    scope["m"].train()
+    compiled(ones())
+    assert eval(count, scope) == 1
+
+
+def test_a_write_before_an_error_happens_once(wrap):
+    norm, count = nn.BatchNorm1d(1).eval(), 0
+
+    @wrap
+    def step(x):
+        nonlocal count
+        count += norm.training
+        return norm(x)
+
+    for _ in range(CALLS):
+        step(retape.ones(1, 1))
+    norm.train()
+    with pytest.raises(ValueError, match="batch_norm"):
+        step(retape.ones(1, 1))
+    assert count == 1
+
+
+def test_a_cache_that_a_mode_fills_has_values(wrap):
+    layer, sums = nn.Identity(), {}
+
+    @wrap
+    def step(x):
+        sums.setdefault(layer.training, retape.zeros(1)).add_(x)
+        return x * 2 if layer.training else x
+
+    for mode in (True, False):
+        layer.train(mode)
+        for _ in range(CALLS):
+            step(ones())
+    assert sums == {True: CALLS, False: CALLS}
+
+
+def test_a_new_parameter_in_a_result_is_one(wrap):
+    make = wrap(lambda x: [nn.Parameter(x * 2)])
+    assert {type(make(ones())[0]) for _ in range(CALLS)} == {nn.Parameter}
+
+
+def test_each_call_gives_its_warning(wrap):
+    loss = wrap(lambda x: nn.functional.mse_loss(x, retape.ones(2, 1)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for _ in range(CALLS):
+            loss(retape.ones(2, 2))
+    with pytest.warns(UserWarning, match="mse_loss"):
+        loss(retape.ones(2, 2))
+
+
+def test_a_shallow_copy_of_a_compiled_module_has_its_own_attributes(wrap):
+    layer = wrap(nn.Linear(1, 1))
+    other = copy.copy(layer).eval()
+    other.bias = None
+    assert layer.training
+    assert layer.bias is not None
+    assert other.weight is layer.weight

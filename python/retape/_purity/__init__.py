@@ -15,6 +15,7 @@ from typing import Any
 
 from retape import errors
 from retape._C import Snapshot
+from retape._purity import undo
 from retape._purity.tracing import Lines, Trace
 from retape._purity.walk import Obstacle, walk
 
@@ -50,11 +51,21 @@ class Proof:
     def repeat(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Calls the function to be recorded, and stops it before any line that is not proven.
 
-        It might reach one by what no snapshot holds, such as a training flag.
+        It might reach one by what no snapshot holds, such as a training flag. For the same
+        reason a proven line might write. That is undone, since the call then starts again.
         """
         if sys.gettrace() is not None:
             raise errors.CompileError(_IS_TRACED)
-        return self.lines.confine(self.reached_code, function, args, kwargs)
+        saved = undo.save(self.snapshot)
+        try:
+            result = self.lines.confine(self.reached_code, function, args, kwargs)
+        finally:
+            if change := self.change():
+                for put_back in saved:
+                    put_back()
+        if change:
+            raise errors.CompileError(f"{change} changes in the call")
+        return result
 
 
 class Prover:

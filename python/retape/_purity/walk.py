@@ -103,7 +103,7 @@ class Walk:
 
     def finish(self) -> None:
         self.reach(Tensor, "Tensor")
-        if "grad" in self._names.attributes:
+        if "grad" in self._names.attributes or self._names.is_reflective:
             self.snapshot.note_reads_of_gradients()
         for key, (code, _) in self._trace.lines.items():
             # retape's native code calls some of its Python, whose globals last for ever, and makes
