@@ -241,7 +241,8 @@ def test_save_takes_the_usual_extras_and_other_readers_find_the_arrays(path):
 
     retape.save(extras(retape) | {"epoch": 3}, path)
     loaded = retape.load(path)
-    assert repr(loaded) == repr(pickle.loads(pickle.dumps(extras(retape))) | {"epoch": 3})
+    pickled = pickle.dumps(extras(retape), protocol=4)  # As in `save`. Python 3.14's default is 5.
+    assert repr(loaded) == repr(pickle.loads(pickled) | {"epoch": 3})
     loaded["arrays"][0] += 1  # It is an array of the user's own.
     assert safetensors.numpy.load_file(path)["arrays.0.tensors.0"].tolist() == [
         [0, 3],
