@@ -47,6 +47,9 @@ def test_each_row_of_the_op_table_is_written_right_or_refused(path):
             with contextlib.suppress(NoKernel):
                 assert_agrees(path, function, *inputs, elsewhere=is_tame)
         except Exception as error:
+            # The last ONNX Runtime for Python 3.10 refuses to normalise a single element.
+            if "X.shape[axis:] must be larger than 1" in str(error):
+                continue
             if "no ONNX form" not in str(error):
                 raise AssertionError(str(row)) from error
             refused.add(row)

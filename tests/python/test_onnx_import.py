@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+import re
 import warnings
 
 import numpy as np
@@ -42,8 +43,12 @@ def node_cases():
         graph = case.model.graph
         types = {port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)}
         draws = any(node.op_type.startswith("Random") for node in graph.node)
+        # Before 1.24, two cases expect values that ONNX Runtime doesn't give either.
+        is_mistaken = onnx.__version__.startswith("1.23.") and re.fullmatch(
+            r"test_resize_downsample_scales_\w+_align_corners", case.name
+        )
         if (
-            not draws
+            not (draws or is_mistaken)
             and types <= {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 16}
             and {n.op_type for n in graph.node} <= listed
         ):

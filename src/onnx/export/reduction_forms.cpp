@@ -66,10 +66,15 @@ Names extreme_form(const TracedOp& op) {
   using Kind = kernel::Reduce::Kind;
   const auto kind = static_cast<Kind>(op.integer("seeks"));
   if (kind == Kind::max || kind == Kind::min) {
-    const Name y = reduced(op, kind == Kind::max ? "ReduceMax" : "ReduceMin", op.wide(0));
-    // Along a free size that turns out to be 0, the maximum is the lowest integer, and `any` false.
-    return {op.dtype(0) == bool_ ? op.node("Greater", {y, op.node.number(0, int32)})
-                                 : op.narrowed(y)};
+    const bool is_max = kind == Kind::max;
+    if (op.dtype(0) != bool_) {
+      return {op.narrowed(reduced(op, is_max ? "ReduceMax" : "ReduceMin", op.wide(0)))};
+    }
+    // Along a free size that turns out to be 0, runtimes agree only that no maximum is positive.
+    const Name one = op.node.number(1, int32);
+    const Name found =
+        reduced(op, "ReduceMax", is_max ? op.wide(0) : op.node("Sub", {one, op.wide(0)}));
+    return {op.node(is_max ? "GreaterOrEqual" : "Less", {found, one})};
   }
   // It has one axis, or else all of them.
   const bool is_flat = op.rank(0) == 0 || op.sizes("axes").size() != 1;
